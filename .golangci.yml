@@ -19,10 +19,10 @@ linters:
             - github.com/stretchr/testify
             - github.com/entitled-go/entitled/internal/billing
         one-binary-links-the-server:
-          files: ["!**/internal/temporalserver/*.go"]
+          files: ["!**/internal/embedded/temporalserver/*.go"]
           deny:
             - pkg: go.temporal.io/server
-              desc: only internal/temporalserver may link the Temporal server
+              desc: only internal/embedded/temporalserver may link the Temporal server
   exclusions:
     rules:
       - linters: [errcheck]

@@ -7,8 +7,8 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -36,7 +36,7 @@ func (a *Activities) PersistEvent(ctx context.Context, in StepInput) error {
 // persist says of each event why it is unusable, if it is.
 func (a *Activities) persist(ctx context.Context, inputs []StepInput) ([]string, error) {
 	bodies, err := a.Store.Bodies(ctx, eventIDs(inputs)...)
-	if fault.Is(err, fault.NotFound) {
+	if apperror.Is(err, apperror.NotFound) {
 		return nil, errors.New("the event is not in this worker's database: check its ENTITLED_DATABASE_URL and TEMPORAL_NAMESPACE")
 	} else if err != nil {
 		return nil, err

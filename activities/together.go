@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/group"
+	"github.com/entitled-go/entitled/internal/batcher"
 )
 
 // LocalTimeout bounds a step's quick attempt. Four of them fit in one workflow task.
@@ -16,13 +16,13 @@ const LocalTimeout = 2 * time.Second
 // fault never becomes another's.
 type together[Out any] struct {
 	once  sync.Once
-	group group.Group[StepInput, Out]
+	group batcher.Batcher[StepInput, Out]
 }
 
 func (t *together[Out]) do(ctx context.Context, in StepInput, step func(context.Context, []StepInput) ([]Out, error)) (out Out, err error) {
 	if in.Quick && in.Reads == 0 {
 		t.once.Do(func() {
-			t.group = group.Group[StepInput, Out]{Run: step, Lanes: 1, Size: 64, Queue: 4096, Timeout: LocalTimeout / 2, Linger: 15 * time.Millisecond}
+			t.group = batcher.Batcher[StepInput, Out]{Run: step, Concurrency: 1, MaxBatch: 64, MaxWaiting: 4096, Timeout: LocalTimeout / 2, Linger: 15 * time.Millisecond}
 		})
 		if out, err = t.group.Do(ctx, in); err == nil {
 			return out, nil

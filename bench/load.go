@@ -16,8 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 const connections = 32

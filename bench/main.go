@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 var (

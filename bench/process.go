@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/entitled-go/entitled/activities"
-	"github.com/entitled-go/entitled/internal/cluster"
-	"github.com/entitled-go/entitled/internal/fake"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/temporalclient"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 	"github.com/entitled-go/entitled/workflows"
 )
 
@@ -54,13 +54,13 @@ func process(t *testenv.Scope) {
 func ceiling(t *testenv.Scope, pg *testenv.Postgres, n, underWay int) float64 {
 	defer debug.SetGCPercent(debug.SetGCPercent(300)) // As the programs do.
 	server := testenv.StartTemporal(t, pg.Database(t))
-	c, err := cluster.New(cluster.Options{Client: testenv.TemporalOptions(server.Addr, "default"), Deployment: "bench", Eager: true, Log: testenv.Silent})
+	c, err := temporalclient.New(temporalclient.Options{Client: testenv.TemporalOptions(server.Addr, "default"), Deployment: "bench", Eager: true, Log: testenv.Silent})
 	require.NoError(t, err)
-	t.Cleanup(c.Client.Close)
+	t.Cleanup(c.SDK.Close)
 	require.NoError(t, c.Prepare(t.Context()))
 
 	slots := make(chan struct{}, underWay)
-	w := worker.New(c.Client, workflows.TaskQueue, worker.Options{MaxConcurrentWorkflowTaskPollers: 8})
+	w := worker.New(c.SDK, workflows.TaskQueue, worker.Options{MaxConcurrentWorkflowTaskPollers: 8})
 	workflows.Register(w)
 	for _, name := range []string{"PersistEvent", "ResolveSubject", "UpdateEntitlements"} {
 		w.RegisterActivityWithOptions(func(context.Context, activities.StepInput) error { return nil }, activity.RegisterOptions{Name: name})

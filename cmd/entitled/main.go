@@ -16,10 +16,10 @@ import (
 	"github.com/entitled-go/entitled/internal/app"
 	"github.com/entitled-go/entitled/internal/config"
 	"github.com/entitled-go/entitled/internal/demo"
-	"github.com/entitled-go/entitled/internal/local"
+	"github.com/entitled-go/entitled/internal/embedded/datadir"
+	"github.com/entitled-go/entitled/internal/embedded/postgres"
+	"github.com/entitled-go/entitled/internal/embedded/temporalserver"
 	"github.com/entitled-go/entitled/internal/outbound"
-	"github.com/entitled-go/entitled/internal/postgres"
-	"github.com/entitled-go/entitled/internal/temporalserver"
 )
 
 var (
@@ -33,7 +33,7 @@ func main() {
 }
 
 func run(ctx context.Context, cfg config.Config, log *slog.Logger) error {
-	dir, err := local.Dir(cfg.Service.DataDir)
+	dir, err := datadir.Dir(cfg.Service.DataDir)
 	if err != nil {
 		return err
 	}
@@ -41,9 +41,9 @@ func run(ctx context.Context, cfg config.Config, log *slog.Logger) error {
 		if cfg, err = demo.Config(cfg); err != nil {
 			return err
 		}
-		dir = filepath.Join(dir, local.DemoDir)
+		dir = filepath.Join(dir, datadir.DemoDir)
 	}
-	folder, err := local.Open(dir)
+	folder, err := datadir.Open(dir)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func run(ctx context.Context, cfg config.Config, log *slog.Logger) error {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	endpoint := local.Endpoint{AdminToken: cfg.Service.AdminTokens[0]}
+	endpoint := datadir.Endpoint{AdminToken: cfg.Service.AdminTokens[0]}
 	if cfg.Service.DatabaseURL == "" {
 		database, err := startDatabase(ctx, folder)
 		if err != nil {
@@ -105,7 +105,7 @@ func run(ctx context.Context, cfg config.Config, log *slog.Logger) error {
 
 var errDatabaseEnded = errors.New("the private PostgreSQL ended: see postgres/postgres.log in the data folder")
 
-func startDatabase(ctx context.Context, folder *local.Folder) (*postgres.Server, error) {
+func startDatabase(ctx context.Context, folder *datadir.Folder) (*postgres.Server, error) {
 	dir := filepath.Join(folder.Path, "postgres")
 	if *playDemo {
 		if err := os.RemoveAll(dir); err != nil {
@@ -116,7 +116,7 @@ func startDatabase(ctx context.Context, folder *local.Folder) (*postgres.Server,
 }
 
 // fillSecrets supplies those that the settings lack from the data folder.
-func fillSecrets(cfg *config.Service, folder *local.Folder) error {
+func fillSecrets(cfg *config.Service, folder *datadir.Folder) error {
 	var failures []error
 	fill := func(setting *[]string, secret func() (string, error)) {
 		if len(*setting) == 0 {
@@ -133,7 +133,7 @@ func fillSecrets(cfg *config.Service, folder *local.Folder) error {
 	return errors.Join(failures...)
 }
 
-func greet(e local.Endpoint, folder *local.Folder) {
+func greet(e datadir.Endpoint, folder *datadir.Folder) {
 	line := func(label, value string) { fmt.Printf("  %-13s%s\n", label, value) }
 	fmt.Println("\nentitled is running. Stop it with Ctrl-C.")
 	if e.URL != "" {

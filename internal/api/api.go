@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/web"
 )
@@ -78,11 +78,11 @@ func withBody[Body, Reply any](a *api, pattern string, run func(*call, Body) (Re
 
 // refuse logs the pattern and not the path, which may hold a subject's ID.
 func refuse(log *slog.Logger, w http.ResponseWriter, r *http.Request, pattern string, err error) {
-	if _, told := errors.AsType[*fault.Error](err); !told && r.Context().Err() == nil {
+	if _, told := errors.AsType[*apperror.Error](err); !told && r.Context().Err() == nil {
 		log.Error("request failed", "route", pattern, "cause", err)
 	}
-	if fault.Is(err, fault.Unauthenticated) {
+	if apperror.Is(err, apperror.Unauthenticated) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	fault.Write(w, err)
+	apperror.Write(w, err)
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/web"
 )
@@ -40,7 +40,7 @@ func (c *call) checkFlags() error {
 	}
 	for name, values := range c.r.URL.Query() {
 		if _, err := strconv.ParseBool(values[0]); err != nil && slices.Contains(flags, name) {
-			return fault.New(fault.Invalid, "%s must be true or false", name)
+			return apperror.New(apperror.Invalid, "%s must be true or false", name)
 		}
 	}
 	return nil
@@ -53,7 +53,7 @@ func (c *call) flag(name string) bool {
 
 func (c *call) time(name string) (t time.Time, err error) {
 	if text := c.query(name); text != "" && t.UnmarshalText([]byte(text)) != nil {
-		return t, fault.New(fault.Invalid, "%s must be an RFC 3339 time, such as 2026-05-03T12:00:00Z", name)
+		return t, apperror.New(apperror.Invalid, "%s must be an RFC 3339 time, such as 2026-05-03T12:00:00Z", name)
 	}
 	return t, nil
 }
@@ -64,16 +64,16 @@ func decode[Body any](c *call) (body Body, err error) {
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&body)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return body, fault.New(fault.TooLarge, "the body is larger than 2 MiB")
+		return body, apperror.New(apperror.TooLarge, "the body is larger than 2 MiB")
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return body, fault.New(fault.Invalid, "the body must be a JSON object of the documented shape, but has a %s at %q", wrong.Value, wrong.Field)
+		return body, apperror.New(apperror.Invalid, "the body must be a JSON object of the documented shape, but has a %s at %q", wrong.Value, wrong.Field)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return body, fault.New(fault.Invalid, "the body is unusable: %s", strings.TrimPrefix(err.Error(), "json: "))
+		return body, apperror.New(apperror.Invalid, "the body is unusable: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return body, fault.New(fault.Invalid, "the body goes on after its JSON object")
+		return body, apperror.New(apperror.Invalid, "the body goes on after its JSON object")
 	}
 	return body, nil
 }
@@ -117,7 +117,7 @@ func pages[T any](a *api, pattern, name string, run func(*call, service.Window) 
 		w := service.Window{After: c.query("after"), Limit: service.LimitDefault}
 		if text := c.query("limit"); text != "" {
 			if w.Limit, _ = strconv.Atoi(text); w.Limit < 1 || w.Limit > service.LimitMax {
-				return List[T]{}, fault.New(fault.Invalid, "limit must be from 1 to %d", service.LimitMax)
+				return List[T]{}, apperror.New(apperror.Invalid, "limit must be from 1 to %d", service.LimitMax)
 			}
 		}
 		page, err := run(c, w)

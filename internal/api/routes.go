@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
@@ -107,7 +107,7 @@ func (a *api) operatorRoutes() {
 	route(a, "GET /products", func(c *call) (service.Catalogue, error) { return a.Catalogue(c, c.actor) })
 	withBody(a, "PUT /products/{provider}/{product}", func(c *call, body Mapping) (service.CatalogueEdit, error) {
 		if body.Entitlements == nil && c.actor.Can(service.ScopeAdmin) {
-			return service.CatalogueEdit{}, fault.New(fault.Invalid, `the body must list the entitlements, such as {"entitlements":["pro"]}; a consumable has none`)
+			return service.CatalogueEdit{}, apperror.New(apperror.Invalid, `the body must list the entitlements, such as {"entitlements":["pro"]}; a consumable has none`)
 		}
 		return setProduct(c, body)
 	})

@@ -10,18 +10,18 @@ import (
 	sdklog "go.temporal.io/sdk/log"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/entitled-go/entitled/internal/cluster"
 	"github.com/entitled-go/entitled/internal/config"
 	"github.com/entitled-go/entitled/internal/deliver"
-	"github.com/entitled-go/entitled/internal/ingest"
+	"github.com/entitled-go/entitled/internal/inbox/starter"
 	"github.com/entitled-go/entitled/internal/keyring"
 	"github.com/entitled-go/entitled/internal/lookup"
 	"github.com/entitled-go/entitled/internal/metrics"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/providers"
+	"github.com/entitled-go/entitled/internal/provider/registry"
 	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/sink"
 	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/temporalclient"
 )
 
 // Options say what to run.
@@ -50,7 +50,7 @@ type app struct {
 	finder    *lookup.Finder
 	repairer  *repair.Repairer
 	courier   *deliver.Courier
-	cluster   *cluster.Cluster
+	temporal  *temporalclient.Client
 }
 
 // Run serves until ctx ends, and then stops gracefully.
@@ -83,7 +83,7 @@ func (a *app) open(ctx context.Context) error {
 	notifier, badNotifier := sink.NewNotifier(cfg.Destinations)
 	_, badURL := store.ParseURL("ENTITLED_DATABASE_URL", cfg.Service.DatabaseURL)
 	var err error
-	a.providers, err = providers.New(cfg.Providers, gate)
+	a.providers, err = registry.New(cfg.Providers, gate)
 	if err := errors.Join(badURL, badKeys, badNotifier, err); err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (a *app) open(ctx context.Context) error {
 	if a.Receiver && a.Worker {
 		location = ""
 	}
-	a.cluster, err = cluster.New(cluster.Options{
+	a.temporal, err = temporalclient.New(temporalclient.Options{
 		Client: a.Temporal, Deployment: a.store.Deployment().String(), Location: location, Eager: a.Worker && !regular,
 		Regular: regular, UIURL: string(cfg.Service.TemporalUIURL), Log: a.Log,
 	})
@@ -120,8 +120,8 @@ func (a *app) open(ctx context.Context) error {
 }
 
 func (a *app) close() {
-	if a.cluster != nil {
-		a.cluster.Client.Close()
+	if a.temporal != nil {
+		a.temporal.SDK.Close()
 	}
 	if a.finder != nil {
 		a.finder.Close()
@@ -134,16 +134,16 @@ func (a *app) close() {
 // start listens first, so that webhooks are acknowledged while Temporal is down.
 func (a *app) start(ctx context.Context, tasks *errgroup.Group) (err error) {
 	var addresses Addresses
-	starter := ingest.NewStarter(a.store, a.cluster, ingest.Share{Fresh: a.Receiver, Backlog: a.Worker}, a.Config.Service.Concurrency, a.Log)
+	starts := starter.New(a.store, a.temporal, starter.Share{Fresh: a.Receiver, Backlog: a.Worker}, a.Config.Service.Concurrency, a.Log)
 	if a.Receiver {
-		addresses, err = a.serveReceiver(ctx, tasks, starter)
+		addresses, err = a.serveReceiver(ctx, tasks, starts)
 	} else {
 		err = a.serveWorker(ctx, tasks)
 	}
 	if err != nil {
 		return err
 	}
-	if err := a.cluster.Prepare(ctx); err != nil {
+	if err := a.temporal.Prepare(ctx); err != nil {
 		return err
 	}
 	if a.Worker {
@@ -152,7 +152,7 @@ func (a *app) start(ctx context.Context, tasks *errgroup.Group) (err error) {
 		}
 	}
 	tasks.Go(func() error {
-		starter.Run(ctx)
+		starts.Run(ctx)
 		return nil
 	})
 	if a.Log.Info("ready"); a.Started != nil {

@@ -12,10 +12,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/config"
 	"github.com/entitled-go/entitled/internal/console"
-	"github.com/entitled-go/entitled/internal/fault"
-	"github.com/entitled-go/entitled/internal/ingest"
+	"github.com/entitled-go/entitled/internal/inbox/starter"
+	"github.com/entitled-go/entitled/internal/inbox/webhooks"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/web"
 )
@@ -23,14 +24,14 @@ import (
 // drainTimeout is how long requests and activities get to finish when the process stops.
 const drainTimeout = 12 * time.Second
 
-func (a *app) serveReceiver(ctx context.Context, tasks *errgroup.Group, starter *ingest.Starter) (at Addresses, err error) {
+func (a *app) serveReceiver(ctx context.Context, tasks *errgroup.Group, starts *starter.Starter) (at Addresses, err error) {
 	cfg := a.Config.Service
-	webhooks := ingest.Server(ingest.Webhooks(a.providers, a.store, starter, a.metrics, a.Log))
-	if at.Webhooks, err = a.serve(ctx, tasks, "WEBHOOK_ADDR", cfg.WebhookAddr, webhooks); err != nil {
+	public := webhooks.Server(webhooks.Routes(a.providers, a.store, starts, a.metrics, a.Log))
+	if at.Webhooks, err = a.serve(ctx, tasks, "WEBHOOK_ADDR", cfg.WebhookAddr, public); err != nil {
 		return at, err
 	}
 	operations := &service.Service{
-		Store: a.store, Cluster: a.cluster, Providers: a.providers, Finder: a.finder, Repairer: a.repairer, Policy: a.Config.Access, Log: a.Log,
+		Store: a.store, Temporal: a.temporal, Providers: a.providers, Finder: a.finder, Repairer: a.repairer, Policy: a.Config.Access, Log: a.Log,
 		APITokens: cfg.APITokens, AdminTokens: cfg.AdminTokens, Destinations: a.courier.Destinations(), WebhookURL: at.Webhooks,
 	}
 	a.metrics.Watch(operations.Summary)
@@ -61,10 +62,10 @@ func (a *app) probes() chi.Router {
 		defer cancel()
 		switch {
 		case a.store.Ping(ctx) != nil:
-			fault.Write(w, fault.New(fault.Unavailable, "the database does not answer"))
+			apperror.Write(w, apperror.New(apperror.Unavailable, "the database does not answer"))
 		// A receiver without Temporal still takes events, and must stay in its load balancer.
-		case a.Worker && a.cluster.Check(ctx) != nil:
-			fault.Write(w, fault.New(fault.Unavailable, "Temporal does not answer"))
+		case a.Worker && a.temporal.Check(ctx) != nil:
+			apperror.Write(w, apperror.New(apperror.Unavailable, "Temporal does not answer"))
 		default:
 			ok(w, r)
 		}

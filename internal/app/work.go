@@ -34,7 +34,7 @@ func (a *app) work(ctx context.Context, tasks *errgroup.Group) error {
 		Store: a.store, Providers: a.providers, Finder: a.finder, Repairer: a.repairer, Courier: a.courier,
 		RawRetention: cfg.RawRetention, ChangeRetention: cfg.ChangeRetention,
 	}
-	main := worker.New(a.cluster.Client, workflows.TaskQueue, worker.Options{
+	main := worker.New(a.temporal.SDK, workflows.TaskQueue, worker.Options{
 		WorkerStopTimeout: drainTimeout, MaxConcurrentWorkflowTaskExecutionSize: 4 * cfg.Concurrency, MaxConcurrentActivityExecutionSize: 2 * cfg.Concurrency,
 		MaxConcurrentWorkflowTaskPollers: 8, MaxConcurrentActivityTaskPollers: 4,
 		// The default of one second takes a busy machine for a deadlock.
@@ -43,7 +43,7 @@ func (a *app) work(ctx context.Context, tasks *errgroup.Group) error {
 	workflows.Register(main)
 	all := []worker.Worker{main}
 	for _, name := range a.providers.Readable() {
-		all = append(all, worker.New(a.cluster.Client, workflows.ProviderQueue(name), worker.Options{
+		all = append(all, worker.New(a.temporal.SDK, workflows.ProviderQueue(name), worker.Options{
 			WorkerStopTimeout: time.Second, MaxConcurrentActivityExecutionSize: providerSlots, DisableWorkflowWorker: true,
 		}))
 	}
@@ -101,7 +101,7 @@ func (a *app) chores(ctx context.Context, tasks *errgroup.Group) {
 			if due, err := a.store.HasDue(ctx, destination); err != nil || !due {
 				return false, err
 			}
-			return false, a.cluster.Deliver(ctx, destination)
+			return false, a.temporal.Deliver(ctx, destination)
 		})
 	}
 	scheduled := false
@@ -120,9 +120,9 @@ func (a *app) schedule(ctx context.Context) error {
 		if a.providers.Reader(name) != nil {
 			every = a.Config.Repair.SweepInterval
 		}
-		if err := a.cluster.ScheduleSweep(ctx, name, every); err != nil {
+		if err := a.temporal.ScheduleSweep(ctx, name, every); err != nil {
 			return err
 		}
 	}
-	return a.cluster.ScheduleExpiry(ctx, a.Config.Service.RawRetention)
+	return a.temporal.ScheduleExpiry(ctx, a.Config.Service.RawRetention)
 }

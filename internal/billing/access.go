@@ -85,7 +85,7 @@ func (p Policy) sandboxLimit(s State, subject string) (time.Time, bool) {
 	if !s.Sandbox || p.HonourSandbox || slices.Contains(p.SandboxTesters, subject) {
 		return Forever, true
 	}
-	return latter(s.StatusAt, s.Began()).Add(reviewWindow), p.SandboxReview && s.Store == StoreApple
+	return replaceIfSet(s.StatusAt, s.Began()).Add(reviewWindow), p.SandboxReview && s.Store == StoreApple
 }
 
 func compareGrants(a, b Grant) int {

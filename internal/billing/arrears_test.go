@@ -136,10 +136,10 @@ func TestAFailureTakesAwayNothingThatWasPaid(t *testing.T) {
 			bought, says(-2, active, golden), failed(-1.8, bill("fee", billing.OtherBill, -1.8, -1.8)), says(-1.8, pastDue, golden))},
 		{name: "a scheduled end still holds", want: "pro to 5", doubt: unsure, facts: facts(bought, says(-2, pastDue, golden, terms(func(t *billing.Terms) { t.CancelAt = day(5) })))},
 
-		{name: "past due and active at one instant", want: "pro to 20, renewing", doubt: billing.DoubtTie, facts: facts(says(-2, pastDue), says(-2, active))},
-		{name: "and the upgrade's failure too", want: "pro to 20, renewing", doubt: billing.DoubtTie, facts: facts(
+		{name: "past due and active at one instant", want: "pro to 20, renewing", doubt: billing.DoubtSameInstant, facts: facts(says(-2, pastDue), says(-2, active))},
+		{name: "and the upgrade's failure too", want: "pro to 20, renewing", doubt: billing.DoubtSameInstant, facts: facts(
 			bought, says(-2, pastDue, golden), says(-2, active, golden), failed(-2, upgrade))},
-		{name: "five seats and ten at one instant", want: "pro x10 to 20, renewing", doubt: billing.DoubtTie, facts: facts(says(-2, active, of(five)), says(-2, active, of(ten)))},
+		{name: "five seats and ten at one instant", want: "pro x10 to 20, renewing", doubt: billing.DoubtSameInstant, facts: facts(says(-2, active, of(five)), says(-2, active, of(ten)))},
 	})
 }
 

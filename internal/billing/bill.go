@@ -181,7 +181,7 @@ func (bs *bills) record(f Fact) {
 
 func (b *knownBill) update(says Bill) {
 	b.Kind, b.Paid, b.Free = says.Kind, b.Paid || says.Paid, says.Free
-	b.Issued, b.Start, b.End = latter(b.Issued, says.Issued), latter(b.Start, says.Start), latter(b.End, says.End)
+	b.Issued, b.Start, b.End = replaceIfSet(b.Issued, says.Issued), replaceIfSet(b.Start, says.Start), replaceIfSet(b.End, says.End)
 	if lines := says.Recurring(); len(lines) > 0 {
 		b.Lines = lines
 	}

@@ -37,7 +37,7 @@ func renewalDue(t Terms) time.Time {
 		return time.Time{}
 	}
 	// Items with periods of their own each renew at their own end.
-	end := latter(t.End, firstEnd(slices.DeleteFunc(t.datedItems(), func(it Item) bool { return it.Stops })))
+	end := replaceIfSet(t.End, firstEnd(slices.DeleteFunc(t.datedItems(), func(it Item) bool { return it.Stops })))
 	switch due := latest(end, t.GraceUntil); {
 	case !t.CancelAt.IsZero() && !t.CancelAt.After(due):
 		return time.Time{}

@@ -62,5 +62,5 @@ func (s State) paidAt() time.Time {
 	if !at.After(c.Pending) {
 		at = latest(at, c.Settled)
 	}
-	return latter(s.StatusAt, at)
+	return replaceIfSet(s.StatusAt, at)
 }

@@ -7,18 +7,18 @@ type Doubt string
 
 // The reasons for doubt.
 const (
-	DoubtTie       Doubt = "simultaneous events disagree"
-	DoubtTruncated Doubt = "the list of items was truncated"
-	DoubtNoDetails Doubt = "the event gave no details"
-	DoubtMoved     Doubt = "purchases moved between customers"
-	DoubtUnplaced  Doubt = "the payment belongs to no known purchase"
-	DoubtUnpaid    Doubt = "the store reported a renewal without a payment"
-	DoubtReplaced  Doubt = "another purchase may have replaced this one"
-	DoubtContested Doubt = "a read disagrees with an event of about the same time"
-	DoubtUnknown   Doubt = "the event holds a value that this version does not know"
-	DoubtLagging   Doubt = "the provider's API does not show the newest event yet"
-	DoubtArrears   Doubt = "the events do not settle what was paid for"
-	DoubtOwner     Doubt = "a payment names another user than its purchase does"
+	DoubtSameInstant Doubt = "simultaneous events disagree"
+	DoubtTruncated   Doubt = "the list of items was truncated"
+	DoubtNoDetails   Doubt = "the event gave no details"
+	DoubtMoved       Doubt = "purchases moved between customers"
+	DoubtUnplaced    Doubt = "the payment belongs to no known purchase"
+	DoubtUnpaid      Doubt = "the store reported a renewal without a payment"
+	DoubtReplaced    Doubt = "another purchase may have replaced this one"
+	DoubtContested   Doubt = "a read disagrees with an event of about the same time"
+	DoubtUnknown     Doubt = "the event holds a value that this version does not know"
+	DoubtLagging     Doubt = "the provider's API does not show the newest event yet"
+	DoubtArrears     Doubt = "the events do not settle what was paid for"
+	DoubtOwner       Doubt = "a payment names another user than its purchase does"
 )
 
 // Doubt says why the provider's API should be asked about the purchase, if so.

@@ -31,7 +31,7 @@ func (s *State) recordExtras(f Fact) {
 	}
 	paidAt := f.At
 	if f.Payment != nil {
-		paidAt = latter(paidAt, f.Payment.At)
+		paidAt = replaceIfSet(paidAt, f.Payment.At)
 	}
 	for _, b := range f.Bills {
 		// A source that saw only some of a bill's lines must not hide the others.

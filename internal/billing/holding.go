@@ -74,7 +74,7 @@ func (p Policy) span(s State, t Terms, it Item, end, now time.Time) Grant {
 	case t.Status == Grace && !t.GraceUntil.After(s.StatusAt):
 		end = latest(end, s.StatusAt.Add(openGrace))
 	default:
-		end = latter(s.StatusAt, latest(end, t.GraceUntil))
+		end = replaceIfSet(s.StatusAt, latest(end, t.GraceUntil))
 	}
 	if leeway {
 		return t.limited(end, end.Add(p.Leeway), renews)

@@ -12,8 +12,8 @@ const chainMax = 16
 // A moment is the facts of one instant and rank, in the order to apply them.
 type moment struct {
 	facts []Fact
-	// tied says that another order would have given other terms.
-	tied bool
+	// ambiguous says that another order would have given other terms.
+	ambiguous bool
 }
 
 // moments orders facts by what they say and never by how they arrived.
@@ -23,7 +23,7 @@ func moments(facts []Fact) []moment {
 		if c := compareInstant(a, b); c != 0 {
 			return c
 		}
-		// Where nothing settles a tie, the customer gets the benefit of the doubt.
+		// Where nothing settles the order, the customer gets the benefit of the doubt.
 		return cmp.Or(
 			compareAccess(a.Terms, b.Terms),
 			cmp.Compare(content(a.Terms), content(b.Terms)),
@@ -96,11 +96,11 @@ func chain(facts []Fact) moment {
 			}
 		}
 	}
-	return moment{facts: facts, tied: tied(facts)}
+	return moment{facts: facts, ambiguous: ambiguous(facts)}
 }
 
-// tied reports whether some fact could as well have come last, with other terms.
-func tied(facts []Fact) bool {
+// ambiguous reports whether some fact could as well have come last, with other terms.
+func ambiguous(facts []Fact) bool {
 	silent := content(Terms{})
 	facts = slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Read || content(f.Terms) == silent })
 	for i, f := range facts {

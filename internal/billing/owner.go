@@ -232,7 +232,7 @@ func (p Policy) choose(ids []ID, own []Tie, d Directory, pin *Pin) (owners, riva
 	return []string{first}, rivals
 }
 
-// namedAloneFirst finds the rival that was named alone earliest. A tie finds nobody.
+// namedAloneFirst finds the rival that was named alone earliest. If two were named at once, it finds nobody.
 func namedAloneFirst(namings []Tie, rivals []string, d Directory) (subject string, found bool) {
 	var at time.Time
 	for _, n := range namings {

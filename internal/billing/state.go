@@ -95,8 +95,8 @@ func (s State) fold(facts []Fact, judged func(Fact, Verdict)) State {
 			s.question(f)
 			s.await(f)
 		}
-		if m.tied && s.Terms.Status != Ended && !s.answered(m.facts[0].At) {
-			s.Question = DoubtTie
+		if m.ambiguous && s.Terms.Status != Ended && !s.answered(m.facts[0].At) {
+			s.Question = DoubtSameInstant
 		}
 	}
 	return s
@@ -155,8 +155,8 @@ func (s *State) apply(f Fact) {
 		says.End = time.Time{}
 	}
 	t.OneTime, t.Timed = t.OneTime || says.OneTime, t.Timed || says.Timed
-	t.Start, t.End = latter(t.Start, says.Start), latter(t.End, says.End)
-	t.GraceUntil, t.ChargeFailed = latter(t.GraceUntil, says.GraceUntil), t.ChargeFailed || says.ChargeFailed
+	t.Start, t.End = replaceIfSet(t.Start, says.Start), replaceIfSet(t.End, says.End)
+	t.GraceUntil, t.ChargeFailed = replaceIfSet(t.GraceUntil, says.GraceUntil), t.ChargeFailed || says.ChargeFailed
 	t.GraceMoves = t.GraceMoves || says.GraceMoves
 	if says.Renews != nil {
 		t.Renews, t.CancelAt = says.Renews, says.CancelAt
@@ -190,7 +190,7 @@ func (s *State) applyStatus(f Fact) {
 	switch since := f.Terms.DueSince; {
 	case status == PastDue && t.Status != PastDue:
 		// An old bill may have been written off, so the run is no older than the last other status.
-		s.DueSince, s.DueHeard = earliest(latest(latter(f.At, since), s.StatusAt), f.At), f.Learned()
+		s.DueSince, s.DueHeard = earliest(latest(replaceIfSet(f.At, since), s.StatusAt), f.At), f.Learned()
 	case status == PastDue && !f.Read && !f.At.After(s.DueHeard):
 		// Only its margin put a read ahead of the event that began the run.
 		s.DueSince = f.At

@@ -114,7 +114,7 @@ func (it Item) units() int {
 func (t Terms) datedItems() []Item {
 	items := slices.Clone(t.Items)
 	for i := range items {
-		items[i].End = latter(t.End, items[i].End)
+		items[i].End = replaceIfSet(t.End, items[i].End)
 	}
 	return items
 }
@@ -122,7 +122,7 @@ func (t Terms) datedItems() []Item {
 // hasOwnEnd reports whether the store said when an item of a one-time purchase ends, as for a
 // rental. That outranks the catalogue's days, and any fact that calls the purchase Timed.
 func (t Terms) hasOwnEnd(it Item) bool {
-	end := latter(t.End, it.End)
+	end := replaceIfSet(t.End, it.End)
 	return t.OneTime && !t.Start.IsZero() && end.After(t.Start) && end.Before(Forever)
 }
 

@@ -2,8 +2,8 @@ package billing
 
 import "time"
 
-// latter is b unless b says nothing.
-func latter(a, b time.Time) time.Time {
+// replaceIfSet gives b, or a if b is the zero time.
+func replaceIfSet(a, b time.Time) time.Time {
 	if b.IsZero() {
 		return a
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/config"
-	"github.com/entitled-go/entitled/internal/local"
+	"github.com/entitled-go/entitled/internal/embedded/datadir"
 	"github.com/entitled-go/entitled/internal/version"
 )
 
@@ -128,9 +128,9 @@ func locate(address, token string) (client.Client, error) {
 	if len(cfg.Service.AdminTokens) > 0 {
 		api.Token = cmp.Or(token, cfg.Service.AdminTokens[0])
 	}
-	if dir, err := local.Dir(cfg.Service.DataDir); err == nil {
+	if dir, err := datadir.Dir(cfg.Service.DataDir); err == nil {
 		// The folder's token goes to no other server than its own.
-		if e, ok := local.Find(dir); ok && e.URL != "" && (address == e.URL || address == "" && api.Token == token) {
+		if e, ok := datadir.Find(dir); ok && e.URL != "" && (address == e.URL || address == "" && api.Token == token) {
 			return client.Client{URL: e.URL, Token: cmp.Or(api.Token, e.AdminToken)}, nil
 		} else if ok && address == "" && os.Getenv(config.Prefix+"API_ADDR") == "" {
 			api.URL = e.URL

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/entitled-go/entitled/internal/client"
+	"github.com/entitled-go/entitled/internal/csvfile"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/sheet"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -38,9 +38,9 @@ func (c compareCmd) Run(s *session) error {
 	const atOnce = 32
 	all := comparison{Differences: []difference{}}
 	// An export may list old and new purchases of one entitlement, and the best of them is its answer.
-	best := map[[2]string]sheet.Belief{}
-	parse := func(r io.Reader) iter.Seq2[sheet.Belief, error] { return sheet.Beliefs(r, time.Now()) }
-	err := inBatches(s, c.File, "Reading", service.LimitMax, parse, func(rows []sheet.Belief) error {
+	best := map[[2]string]csvfile.AccessRow{}
+	parse := func(r io.Reader) iter.Seq2[csvfile.AccessRow, error] { return csvfile.AccessRows(r, time.Now()) }
+	err := inBatches(s, c.File, "Reading", service.LimitMax, parse, func(rows []csvfile.AccessRow) error {
 		for _, row := range rows {
 			key := [2]string{row.Subject, row.Entitlement}
 			had, seen := best[key]
@@ -53,15 +53,15 @@ func (c compareCmd) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	beliefs := slices.SortedFunc(maps.Values(best), func(a, b sheet.Belief) int { return a.Line - b.Line })
-	found := make([]*difference, len(beliefs))
-	bar := s.progress("Comparing", int64(len(beliefs)))
+	accessRows := slices.SortedFunc(maps.Values(best), func(a, b csvfile.AccessRow) int { return a.Line - b.Line })
+	found := make([]*difference, len(accessRows))
+	bar := s.progress("Comparing", int64(len(accessRows)))
 	reads, ctx := errgroup.WithContext(s)
 	reads.SetLimit(atOnce)
-	for i, belief := range beliefs {
+	for i, row := range accessRows {
 		reads.Go(func() error {
-			access, err := client.Get[service.Access](ctx, s.api, client.Path("subjects", belief.Subject, "entitlements"))
-			found[i] = c.differ(belief, access)
+			access, err := client.Get[service.Access](ctx, s.api, client.Path("subjects", row.Subject, "entitlements"))
+			found[i] = c.differ(row, access)
 			bar.add(1)
 			return err
 		})
@@ -87,7 +87,7 @@ func (c compareCmd) Run(s *session) error {
 	return err
 }
 
-func (c compareCmd) differ(b sheet.Belief, access service.Access) *difference {
+func (c compareCmd) differ(b csvfile.AccessRow, access service.Access) *difference {
 	var ours store.Entitlement
 	if i := slices.IndexFunc(access.Entitlements, func(e store.Entitlement) bool { return e.ID == b.Entitlement }); i >= 0 {
 		ours = access.Entitlements[i]

@@ -9,9 +9,9 @@ import (
 
 	"github.com/entitled-go/entitled/internal/api"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/providers"
+	"github.com/entitled-go/entitled/internal/csvfile"
+	"github.com/entitled-go/entitled/internal/provider/registry"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/sheet"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -62,8 +62,8 @@ type imported struct {
 
 func (c importCmd) Run(s *session) error {
 	var all imported
-	parse := func(r io.Reader) iter.Seq2[sheet.Subject, error] { return sheet.Subjects(r, providers.Names()) }
-	err := inBatches(s, c.File, "Importing", service.RegistrationsMax, parse, func(rows []sheet.Subject) error {
+	parse := func(r io.Reader) iter.Seq2[csvfile.Subject, error] { return csvfile.Subjects(r, registry.Names()) }
+	err := inBatches(s, c.File, "Importing", service.RegistrationsMax, parse, func(rows []csvfile.Subject) error {
 		var body api.Subjects
 		for _, row := range rows {
 			r := store.Registration{ID: row.ID}

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/entitled-go/entitled/internal/client"
+	"github.com/entitled-go/entitled/internal/csvfile"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/sheet"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -92,7 +92,7 @@ func (c backfillCmd) Run(s *session) error {
 	req := service.BackfillRequest{Provider: c.Provider, DryRun: c.DryRun, Notify: c.Notify}
 	all := service.CustomersReport{Changes: []store.AccessChange{}, Skipped: []provider.Unreadable{}}
 	if c.IDs != "" {
-		err := inBatches(s, c.IDs, "Reading the listed customers", customersAtOnce, sheet.IDs, func(ids []string) error {
+		err := inBatches(s, c.IDs, "Reading the listed customers", customersAtOnce, csvfile.IDs, func(ids []string) error {
 			report, err := client.Do[service.CustomersReport](s, s.api, http.MethodPost, "/backfills/customers", service.CustomersRequest{BackfillRequest: req, IDs: ids})
 			all.Add(report.Progress)
 			all.Changes, all.Skipped = append(all.Changes, report.Changes...), append(all.Skipped, report.Skipped...)

@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 )
 
 // A Client is an API's address with a token.
@@ -35,7 +35,7 @@ func Get[Reply any](ctx context.Context, c Client, path string) (Reply, error) {
 	return Do[Reply](ctx, c, http.MethodGet, path, nil)
 }
 
-// Do sends body as JSON, unless it is nil. A refusal is a *fault.Error.
+// Do sends body as JSON, unless it is nil. A refusal is a *apperror.Error.
 func Do[Reply any](ctx context.Context, c Client, method, path string, body any) (reply Reply, err error) {
 	data, err := c.Raw(ctx, method, path, body)
 	if err != nil {
@@ -71,9 +71,9 @@ func (c Client) Raw(ctx context.Context, method, path string, body any) (data []
 	if data, err = io.ReadAll(res.Body); err != nil || res.StatusCode == http.StatusOK {
 		return data, err
 	}
-	problem := fault.Problem{Detail: c.URL + " answered " + res.Status}
+	problem := apperror.Problem{Detail: c.URL + " answered " + res.Status}
 	_ = json.Unmarshal(data, &problem) // A proxy's page leaves the status to speak.
-	return nil, &fault.Error{Kind: fault.Kind(res.StatusCode), Message: problem.Detail}
+	return nil, &apperror.Error{Kind: apperror.Kind(res.StatusCode), Message: problem.Detail}
 }
 
 var pooled = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64}}

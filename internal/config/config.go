@@ -8,7 +8,7 @@ import (
 	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/lookup"
 	"github.com/entitled-go/entitled/internal/outbound"
-	"github.com/entitled-go/entitled/internal/providers"
+	"github.com/entitled-go/entitled/internal/provider/registry"
 	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/sink"
 )
@@ -18,12 +18,12 @@ const Prefix = "ENTITLED_"
 
 // Config holds every setting. Its tags are the source of the settings reference.
 type Config struct {
-	Service      Service          `section:"Service"`
-	Access       billing.Policy   `section:"Access"`
-	Subjects     lookup.Config    `section:"Subjects"`
-	Repair       repair.Config    `section:"Repair"`
-	Providers    providers.Config `section:"Providers"`
-	Destinations sink.Config      `section:"Analytics and notifications"`
+	Service      Service         `section:"Service"`
+	Access       billing.Policy  `section:"Access"`
+	Subjects     lookup.Config   `section:"Subjects"`
+	Repair       repair.Config   `section:"Repair"`
+	Providers    registry.Config `section:"Providers"`
+	Destinations sink.Config     `section:"Analytics and notifications"`
 }
 
 // Service holds the settings of the programs themselves.

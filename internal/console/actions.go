@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
 )
@@ -45,9 +45,9 @@ func (v *visit) override(action service.OverrideAction) (service.Override, error
 	o := service.Override{Action: action, Until: last.Add(oneDay - time.Second), Reason: v.typed("reason")}
 	switch {
 	case err != nil || o.Until.Before(time.Now()):
-		return o, fault.New(fault.Invalid, "choose a last day, today or later")
+		return o, apperror.New(apperror.Invalid, "choose a last day, today or later")
 	case v.typed("entitlement") == "" || o.Reason == "":
-		return o, fault.New(fault.Invalid, "say which access this is about, and why")
+		return o, apperror.New(apperror.Invalid, "say which access this is about, and why")
 	}
 	return o, nil
 }

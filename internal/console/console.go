@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/keyring"
 	"github.com/entitled-go/entitled/internal/service"
 )
@@ -68,7 +68,7 @@ func Mount(router chi.Router, s *service.Service, keys *keyring.Ring) {
 	c.route("GET /*", support, func(*visit) error { return errNoPage })
 }
 
-var errNoPage = fault.New(fault.NotFound, "there is no such page")
+var errNoPage = apperror.New(apperror.NotFound, "there is no such page")
 
 func protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -94,19 +94,19 @@ func (c *console) open(pattern string, serve handler) {
 		if err == nil || v.Err() != nil {
 			return
 		}
-		if _, told := errors.AsType[*fault.Error](err); !told {
+		if _, told := errors.AsType[*apperror.Error](err); !told {
 			// The pattern and not the path, which may hold a subject's ID.
 			c.service.Log.Error("request failed", "route", method+" "+root+path, "cause", err)
 		}
 		if showProblem(v, err) != nil {
-			fault.Write(w, err)
+			apperror.Write(w, err)
 		}
 	})
 }
 
 func (c *console) admit(v *visit) error {
 	if c.origins.Check(v.r) != nil {
-		return fault.New(fault.Forbidden, "the form was sent from another site, so nothing was done")
+		return apperror.New(apperror.Forbidden, "the form was sent from another site, so nothing was done")
 	}
 	return v.readForm()
 }

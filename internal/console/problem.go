@@ -3,7 +3,7 @@ package console
 import (
 	"net/http"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 )
 
 type problem struct{ Heading, Detail, Advice, Back string }
@@ -11,7 +11,7 @@ type problem struct{ Heading, Detail, Advice, Back string }
 var problemPage = newPage[problem]("problem")
 
 func showProblem(v *visit, err error) error {
-	described := fault.Describe(err)
+	described := apperror.Describe(err)
 	p := problem{Heading: "That could not be done", Detail: sentence(described.Detail), Back: v.cameFrom()}
 	switch described.Status {
 	case http.StatusBadRequest:

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
 )
@@ -37,7 +37,7 @@ func (c *console) mapProduct(v *visit) error {
 	}
 	var err error
 	if p.Days, err = strconv.Atoi(cmp.Or(v.typed("days"), "0")); err != nil {
-		return fault.New(fault.Invalid, "the days must be a whole number, or empty")
+		return apperror.New(apperror.Invalid, "the days must be a whole number, or empty")
 	}
 	q := question{Heading: "Make " + p.Product + " unlock " + list(p.Entitlements) + "?", Button: "Change the product"}
 	if len(p.Entitlements) == 0 {
@@ -55,7 +55,7 @@ func (c *console) mapProduct(v *visit) error {
 		return v.ask(q)
 	}
 	edit, err := c.service.SetProduct(v, v.actor, p, v.typed(brakeField) == "yes")
-	if fault.Is(err, fault.Conflict) {
+	if apperror.Is(err, apperror.Conflict) {
 		v.r.PostForm.Set(brakeField, "yes")
 		return v.askWith(http.StatusConflict, question{
 			Heading: "Many customers would lose access. Go ahead?", Button: "Take their access away",

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
 )
@@ -26,7 +26,7 @@ func (c *console) findPurchase(v *visit) (store.Purchase, error) {
 	}
 	i := slices.IndexFunc(found.Purchases, func(p store.Purchase) bool { return p.Key == v.id() })
 	if i < 0 {
-		return store.Purchase{}, fault.New(fault.NotFound, "there is no such purchase")
+		return store.Purchase{}, apperror.New(apperror.NotFound, "there is no such purchase")
 	}
 	return found.Purchases[i], nil
 }
@@ -61,13 +61,13 @@ func (c *console) purchaseWorkflow(v *visit) error {
 			return v.redirect(to)
 		}
 	}
-	return fault.New(fault.NotFound, "this purchase has no workflow, since no event has told us of it")
+	return apperror.New(apperror.NotFound, "this purchase has no workflow, since no event has told us of it")
 }
 
 func (c *console) assign(v *visit) error {
 	subject := cmp.Or(v.query("subject"), v.typed("subject"))
 	if err := billing.ID(subject).CheckSubject(); err != nil {
-		return fault.New(fault.Invalid, "that cannot be a customer’s ID: %v", err)
+		return apperror.New(apperror.Invalid, "that cannot be a customer’s ID: %v", err)
 	}
 	if v.confirmed() {
 		_, err := c.service.Assign(v, v.actor, v.id(), subject)

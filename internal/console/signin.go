@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/web"
 )
@@ -41,7 +41,7 @@ func (v *visit) remember(value string) {
 
 // refused reports whether the answer of Authenticate calls for another token.
 func refused(actor service.Actor, err error) bool {
-	return fault.Is(err, fault.Unauthenticated) || (err == nil && !actor.Can(service.ScopeSupport))
+	return apperror.Is(err, apperror.Unauthenticated) || (err == nil && !actor.Can(service.ScopeSupport))
 }
 
 // turnAway shows the sign-in form, with the reason if a token was tried.

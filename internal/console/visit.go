@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/web"
 )
@@ -25,11 +25,11 @@ type visit struct {
 func (v *visit) readForm() error {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, formBytesMax)
 	if v.r.ParseForm() != nil {
-		return fault.New(fault.Invalid, "the form is too long, or was damaged on its way")
+		return apperror.New(apperror.Invalid, "the form is too long, or was damaged on its way")
 	}
 	for name, values := range v.r.PostForm {
 		if text := name + " " + strings.Join(values, " "); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-			return fault.New(fault.Invalid, "the form holds characters that cannot be stored")
+			return apperror.New(apperror.Invalid, "the form holds characters that cannot be stored")
 		}
 	}
 	return nil

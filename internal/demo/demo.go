@@ -16,7 +16,7 @@ import (
 	"github.com/entitled-go/entitled/internal/api"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/config"
-	"github.com/entitled-go/entitled/internal/local"
+	"github.com/entitled-go/entitled/internal/embedded/datadir"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/provider/stripe"
 	"github.com/entitled-go/entitled/internal/service"
@@ -45,7 +45,7 @@ func Config(real config.Config) (config.Config, error) {
 type player struct {
 	ctx      context.Context
 	out      io.Writer
-	endpoint local.Endpoint
+	endpoint datadir.Endpoint
 	api      client.Client
 	cfg      config.Config
 	now      time.Time
@@ -54,7 +54,7 @@ type player struct {
 }
 
 // Play tells the story, and leaves enough data behind to show each page of the console.
-func Play(ctx context.Context, out io.Writer, e local.Endpoint, cfg config.Config) error {
+func Play(ctx context.Context, out io.Writer, e datadir.Endpoint, cfg config.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	p := &player{ctx: ctx, out: out, endpoint: e, api: client.Client{URL: e.URL, Token: e.AdminToken}, cfg: cfg, now: time.Now()}

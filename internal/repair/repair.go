@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/lookup"
 	"github.com/entitled-go/entitled/internal/metrics"
 	"github.com/entitled-go/entitled/internal/provider"
@@ -31,7 +31,7 @@ func (c Config) Brake(losers, read int) error {
 	if losers < c.BrakeMinimum || losers*100 <= read*c.BrakePercent {
 		return nil
 	}
-	return fault.New(fault.Conflict, "this would cut short the paid access of %d subjects, among %d purchases looked at: check it, and confirm to go ahead", losers, read)
+	return apperror.New(apperror.Conflict, "this would cut short the paid access of %d subjects, among %d purchases looked at: check it, and confirm to go ahead", losers, read)
 }
 
 // A Repairer does all kinds of repair.
@@ -44,7 +44,7 @@ type Repairer struct {
 }
 
 // ErrNoReader says that a provider's API cannot be read with these settings.
-var ErrNoReader = fault.New(fault.Invalid, "this provider has no API credentials configured")
+var ErrNoReader = apperror.New(apperror.Invalid, "this provider has no API credentials configured")
 
 func (r *Repairer) reader(name string) (provider.Reader, error) {
 	if reader := r.Providers.Reader(name); reader != nil {

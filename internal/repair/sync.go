@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/store"
 )
@@ -76,11 +76,11 @@ func (r *Repairer) readProof(ctx context.Context, name, proof string) ([]billing
 	facts, err := r.read(name, func() ([]billing.Fact, error) { return reader.ReadProof(ctx, proof) })
 	switch {
 	case errors.Is(err, provider.ErrUnsupported):
-		return nil, fault.New(fault.Invalid, "%s has no proof of purchase: sync the subject instead", name)
+		return nil, apperror.New(apperror.Invalid, "%s has no proof of purchase: sync the subject instead", name)
 	case errors.Is(err, provider.ErrNotFound), err == nil && len(facts) == 0:
-		return nil, fault.New(fault.Invalid, "%s does not confirm this proof of purchase", name)
+		return nil, apperror.New(apperror.Invalid, "%s does not confirm this proof of purchase", name)
 	case err != nil:
-		return nil, fault.New(fault.Provider, "the proof could not be checked: %v", err)
+		return nil, apperror.New(apperror.Provider, "the proof could not be checked: %v", err)
 	}
 	return facts, nil
 }
@@ -108,7 +108,7 @@ func (r *Repairer) Report(ctx context.Context, name, subject, proof string) erro
 		return slices.Contains(s.Origins, report.Origin) && slices.Contains(s.Owners, subject)
 	}
 	if !slices.ContainsFunc(result.Purchases, claimed) {
-		return fault.New(fault.Conflict, "the purchase belongs to another subject; the conflict is listed for an operator")
+		return apperror.New(apperror.Conflict, "the purchase belongs to another subject; the conflict is listed for an operator")
 	}
 	// Purchases that succeed this one, and name nobody, then follow it.
 	if claimant.Aliases = slices.DeleteFunc(slices.Clone(bought.Names.Aliases), func(id billing.ID) bool {

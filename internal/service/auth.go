@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -40,7 +40,7 @@ func (a Actor) Require(scopes ...Scope) error {
 	if slices.ContainsFunc(scopes, a.Can) {
 		return nil
 	}
-	return fault.New(fault.Forbidden, "this takes a token with the %s scope", scopes[0])
+	return apperror.New(apperror.Forbidden, "this takes a token with the %s scope", scopes[0])
 }
 
 const tokenPrefix = "ent_"
@@ -58,7 +58,7 @@ func (s *Service) Authenticate(ctx context.Context, token string) (Actor, error)
 	case slices.ContainsFunc(s.APITokens, matches):
 		return Actor{Name: "API_TOKEN", Scopes: []Scope{ScopeApplication}}, nil
 	case !strings.HasPrefix(token, tokenPrefix):
-		return Actor{}, fault.New(fault.Unauthenticated, "the token is missing or wrong: send it as Authorization: Bearer <token>")
+		return Actor{}, apperror.New(apperror.Unauthenticated, "the token is missing or wrong: send it as Authorization: Bearer <token>")
 	}
 	named, err := s.Store.FindToken(ctx, hash[:])
 	actor := Actor{Name: named.Name}
@@ -89,13 +89,13 @@ func (s *Service) CreateToken(ctx context.Context, actor Actor, req TokenRequest
 		return NewToken{}, err
 	}
 	if !tokenName.MatchString(req.Name) {
-		return NewToken{}, fault.New(fault.Invalid, "the name must be up to 64 lower-case letters, digits and the signs . _ @ -")
+		return NewToken{}, apperror.New(apperror.Invalid, "the name must be up to 64 lower-case letters, digits and the signs . _ @ -")
 	}
 	unknown := func(scope string) bool {
 		return !slices.Contains([]Scope{ScopeApplication, ScopeSupport, ScopeErase, ScopeAdmin}, Scope(scope))
 	}
 	if len(req.Scopes) == 0 || slices.ContainsFunc(req.Scopes, unknown) {
-		return NewToken{}, fault.New(fault.Invalid, "scopes must be one or more of application, support, erase and admin")
+		return NewToken{}, apperror.New(apperror.Invalid, "scopes must be one or more of application, support, erase and admin")
 	}
 	secret := tokenPrefix + rand.Text()
 	hash := sha256.Sum256([]byte(secret))

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -76,10 +76,10 @@ func (s *Service) checkProduct(actor Actor, p store.Product) error {
 		return err
 	}
 	if len(p.Entitlements) > entitlementsMax {
-		return fault.New(fault.Invalid, "a product may give at most %d entitlements", entitlementsMax)
+		return apperror.New(apperror.Invalid, "a product may give at most %d entitlements", entitlementsMax)
 	}
 	if p.Days < 0 || p.Days > daysMax {
-		return fault.New(fault.Invalid, "days must be from 1 to %d", daysMax)
+		return apperror.New(apperror.Invalid, "days must be from 1 to %d", daysMax)
 	}
 	for _, name := range p.Entitlements {
 		if err := checkName("entitlement", name); err != nil {

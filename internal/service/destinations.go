@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -29,7 +29,7 @@ func (s *Service) SendHistory(ctx context.Context, actor Actor, sink, after stri
 	}
 	from, err := strconv.ParseInt("0"+after, 10, 64)
 	if err != nil {
-		return Count{}, fault.New(fault.Invalid, "after must be the next value of an earlier reply")
+		return Count{}, apperror.New(apperror.Invalid, "after must be the next value of an earlier reply")
 	}
 	n, next, err := s.Store.QueueHistory(ctx, sink, from)
 	if err != nil || next == 0 {
@@ -44,7 +44,7 @@ func (s *Service) RemoveDestination(ctx context.Context, actor Actor, name strin
 		return Count{}, err
 	}
 	if slices.Contains(s.Destinations, name) {
-		return Count{}, fault.New(fault.Conflict, "%s is still configured: remove its settings and restart first", name)
+		return Count{}, apperror.New(apperror.Conflict, "%s is still configured: remove its settings and restart first", name)
 	}
 	if err := s.Store.RemoveDestination(ctx, name); err != nil {
 		return Count{}, err

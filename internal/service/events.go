@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/cluster"
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/temporalclient"
 )
 
 // describeTimeout keeps an outage of Temporal from hiding what the database knows.
@@ -18,11 +18,11 @@ type Event struct {
 	store.Event
 	WorkflowURL string `json:"workflow_url,omitempty"`
 	// Workflow is given for a single event that Temporal has a run of.
-	Workflow *cluster.Run `json:"workflow,omitempty"`
+	Workflow *temporalclient.Run `json:"workflow,omitempty"`
 }
 
 // WorkflowURL gives an event's page in the Temporal Web UI, if we know of one.
-func (s *Service) WorkflowURL(event string) string { return s.Cluster.Link(event) }
+func (s *Service) WorkflowURL(event string) string { return s.Temporal.Link(event) }
 
 // Event finds an event, and says what its workflow is waiting for.
 func (s *Service) Event(ctx context.Context, actor Actor, id string) (Event, error) {
@@ -36,7 +36,7 @@ func (s *Service) Event(ctx context.Context, actor Actor, id string) (Event, err
 	event := Event{Event: stored, WorkflowURL: s.WorkflowURL(id)}
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	if run, err := s.Cluster.Describe(ctx, id); err == nil && run.State != cluster.NoRun {
+	if run, err := s.Temporal.Describe(ctx, id); err == nil && run.State != temporalclient.NoRun {
 		event.Workflow = &run
 	}
 	return event, nil
@@ -44,7 +44,7 @@ func (s *Service) Event(ctx context.Context, actor Actor, id string) (Event, err
 
 func (s *Service) checkFilter(f store.EventFilter) error {
 	if f.Status != "" && !slices.Contains(store.Statuses, f.Status) {
-		return fault.New(fault.Invalid, "status must be pending, processed, unresolved or failed")
+		return apperror.New(apperror.Invalid, "status must be pending, processed, unresolved or failed")
 	}
 	if f.Provider == "" {
 		return nil
@@ -61,8 +61,8 @@ func (s *Service) Events(ctx context.Context, actor Actor, f store.EventFilter, 
 		return Page[store.Event]{}, err
 	}
 	if f.After = w.After; f.After != "" {
-		if _, err := s.Store.Event(ctx, f.After); fault.Is(err, fault.NotFound) {
-			return Page[store.Event]{}, fault.New(fault.Invalid, "after must be the next value of an earlier page")
+		if _, err := s.Store.Event(ctx, f.After); apperror.Is(err, apperror.NotFound) {
+			return Page[store.Event]{}, apperror.New(apperror.Invalid, "after must be the next value of an earlier page")
 		}
 	}
 	items, err := s.Store.Events(ctx, f, w.Limit)
@@ -79,7 +79,7 @@ func (s *Service) RawEvent(ctx context.Context, actor Actor, id string) ([]byte,
 		return nil, err
 	}
 	if body.Raw == nil {
-		return nil, fault.New(fault.Gone, "the body has expired or been erased")
+		return nil, apperror.New(apperror.Gone, "the body has expired or been erased")
 	}
 	if err := s.audit(ctx, actor, store.AuditEntry{Action: "decrypt event", Target: id}); err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (s *Service) Search(ctx context.Context, actor Actor, id string) (store.Mat
 		return store.Matches{}, err
 	}
 	if id == "" {
-		return store.Matches{}, fault.New(fault.Invalid, "q must be the ID to search for")
+		return store.Matches{}, apperror.New(apperror.Invalid, "q must be the ID to search for")
 	}
 	return s.Store.Search(ctx, id)
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/outbound"
 	"github.com/entitled-go/entitled/internal/store"
 )
@@ -62,8 +62,8 @@ func (s *Service) Doctor(ctx context.Context, actor Actor) ([]Check, error) {
 	probes := []probe{
 		{"database", s.Store.Ping},
 		{"encryption keys", s.Store.CheckKeys},
-		{"temporal", s.Cluster.Check},
-		{"worker", func(ctx context.Context) error { return s.Cluster.Ping(ctx, checkTimeout*3/4) }},
+		{"temporal", s.Temporal.Check},
+		{"worker", func(ctx context.Context) error { return s.Temporal.Ping(ctx, checkTimeout*3/4) }},
 		{"webhooks", s.checkReceives},
 	}
 	if s.Finder.Enabled() {
@@ -114,7 +114,7 @@ func (s *Service) SendTestEvent(ctx context.Context, actor Actor, name string) (
 	}
 	p := s.Providers.Named(name)
 	if !p.Receives() {
-		return TestEvent{}, fault.New(fault.Invalid, "%s has no webhook settings, so its route does not exist", name)
+		return TestEvent{}, apperror.New(apperror.Invalid, "%s has no webhook settings, so its route does not exist", name)
 	}
 	delivery := p.TestEvent("test-"+rand.Text(), time.Now())
 	envelope, err := p.Identify(delivery.Body)
@@ -140,7 +140,7 @@ func (s *Service) post(ctx context.Context, name string, header http.Header, bod
 		return err
 	}
 	if res.StatusCode != http.StatusOK {
-		err = fault.New(fault.Provider, "the webhook route answered HTTP %d", res.StatusCode)
+		err = apperror.New(apperror.Provider, "the webhook route answered HTTP %d", res.StatusCode)
 	}
 	return errors.Join(err, res.Body.Close())
 }

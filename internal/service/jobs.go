@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/store"
@@ -35,9 +35,9 @@ func (s *Service) Sweep(ctx context.Context, actor Actor, req repair.SweepReques
 	if err := s.audit(ctx, actor, store.AuditEntry{Action: "sweep", Target: req.Provider, Detail: fmt.Sprintf("confirmed: %t", req.Confirm)}); err != nil {
 		return repair.SweepReport{}, err
 	}
-	report, err := s.Cluster.Sweep(ctx, req)
+	report, err := s.Temporal.Sweep(ctx, req)
 	if err != nil {
-		return report, fault.New(fault.Provider, "the sweep failed: %v", err)
+		return report, apperror.New(apperror.Provider, "the sweep failed: %v", err)
 	}
 	return report, nil
 }
@@ -60,9 +60,9 @@ func (s *Service) StartBackfill(ctx context.Context, actor Actor, req BackfillRe
 		return b, err
 	}
 	if b.DryRun != req.DryRun || b.Notify != req.Notify {
-		return b, fault.New(fault.Conflict, "backfill %s of %s is unfinished, and has other options: wait for it or cancel it", b.ID, b.Provider)
+		return b, apperror.New(apperror.Conflict, "backfill %s of %s is unfinished, and has other options: wait for it or cancel it", b.ID, b.Provider)
 	}
-	if err := s.Cluster.StartBackfill(ctx, b); err != nil {
+	if err := s.Temporal.StartBackfill(ctx, b); err != nil {
 		return b, err
 	}
 	return b, s.audit(ctx, actor, store.AuditEntry{Action: "backfill", Target: b.Provider, Detail: fmt.Sprintf("%s, dry run: %t", b.ID, b.DryRun)})
@@ -119,12 +119,12 @@ func (s *Service) BackfillCustomers(ctx context.Context, actor Actor, req Custom
 		return CustomersReport{}, err
 	}
 	if len(req.IDs) > CustomersMax {
-		return CustomersReport{}, fault.New(fault.Invalid, "one request may name at most %d customers", CustomersMax)
+		return CustomersReport{}, apperror.New(apperror.Invalid, "one request may name at most %d customers", CustomersMax)
 	}
 	b := store.Backfill{Provider: req.Provider, DryRun: req.DryRun, Notify: req.Notify, StartedAt: time.Now()}
 	result, err := s.Repairer.Import(ctx, b, s.Providers.Reader(req.Provider).Listed(req.IDs))
 	if err != nil {
-		return CustomersReport{}, fault.New(fault.Provider, "the customers could not be read: %v", err)
+		return CustomersReport{}, apperror.New(apperror.Provider, "the customers could not be read: %v", err)
 	}
 	entry := store.AuditEntry{Action: "backfill", Target: req.Provider, Detail: fmt.Sprintf("%d customers, dry run: %t", len(req.IDs), req.DryRun)}
 	return CustomersReport{result.Progress(), append([]store.AccessChange{}, result.Changes...), result.Skipped}, s.audit(ctx, actor, entry)

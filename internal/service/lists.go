@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -14,7 +14,7 @@ func numbered[T any](w Window, first int64, read func(from int64) ([]T, error), 
 	if w.After != "" {
 		var err error
 		if first, err = strconv.ParseInt(w.After, 10, 64); err != nil {
-			return Page[T]{}, fault.New(fault.Invalid, "after must be the next value of an earlier page")
+			return Page[T]{}, apperror.New(apperror.Invalid, "after must be the next value of an earlier page")
 		}
 	}
 	items, err := read(first)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -53,13 +53,13 @@ func (s *Service) Override(ctx context.Context, actor Actor, subject, entitlemen
 	case Clear:
 		terms.Status, terms.End, terms.Items[0].Entitlements, detail = billing.Expired, now, nil, o.Reason
 	default:
-		return Access{}, fault.New(fault.Invalid, "action must be grant, withdraw or clear")
+		return Access{}, apperror.New(apperror.Invalid, "action must be grant, withdraw or clear")
 	}
 	if o.Action != Clear && !o.Until.After(now) {
-		return Access{}, fault.New(fault.Invalid, "the end date (until) must be given, and be in the future")
+		return Access{}, apperror.New(apperror.Invalid, "the end date (until) must be given, and be in the future")
 	}
 	if o.Quantity < 0 || o.Quantity > seatsMax {
-		return Access{}, fault.New(fault.Invalid, "quantity must be from 1 to %d", seatsMax)
+		return Access{}, apperror.New(apperror.Invalid, "quantity must be from 1 to %d", seatsMax)
 	}
 	if err := checkName("entitlement", entitlement); err != nil {
 		return Access{}, err

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -55,7 +55,7 @@ func (s *Service) Replay(ctx context.Context, actor Actor, id string, dryRun boo
 	if dryRun {
 		report, err := s.preview(ctx, []store.Event{event})
 		if err == nil && report.Undecodable > 0 {
-			err = fault.New(fault.Conflict, "the event still cannot be decoded, so a replay would fail it again")
+			err = apperror.New(apperror.Conflict, "the event still cannot be decoded, so a replay would fail it again")
 		}
 		return Replayed{event, report.Changes}, err
 	}
@@ -80,7 +80,7 @@ func (s *Service) ReplayAll(ctx context.Context, actor Actor, req ReplayRequest)
 		return report, err
 	}
 	if report.Brake != "" && !req.Confirm {
-		return report, fault.New(fault.Conflict, "%s", report.Brake)
+		return report, apperror.New(apperror.Conflict, "%s", report.Brake)
 	}
 	var resets errgroup.Group
 	resets.SetLimit(resetsAtOnce)
@@ -129,7 +129,7 @@ func (s *Service) preview(ctx context.Context, events []store.Event) (ReplayRepo
 }
 
 func (s *Service) rerun(ctx context.Context, event store.Event) error {
-	if err := s.Cluster.Ready(); err != nil {
+	if err := s.Temporal.Ready(); err != nil {
 		return err
 	}
 	if err := s.Store.Requeue(ctx, event.ID, resetWait); err != nil {
@@ -137,5 +137,5 @@ func (s *Service) rerun(ctx context.Context, event store.Event) error {
 	}
 	// A token's name may be a person's, so the audit log has it and Temporal does not.
 	due := store.DueEvent{ID: event.ID, Provider: event.Provider, Type: event.Type, ReceivedAt: event.ReceivedAt}
-	return s.Cluster.Rerun(ctx, due, "replayed through entitled; its audit log says by whom")
+	return s.Temporal.Rerun(ctx, due, "replayed through entitled; its audit log says by whom")
 }

@@ -8,19 +8,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/cluster"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/lookup"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/temporalclient"
 )
 
 // A Service holds what the operations depend on.
 type Service struct {
 	Store     *store.Store
-	Cluster   *cluster.Cluster
+	Temporal  *temporalclient.Client
 	Providers provider.Set
 	Finder    *lookup.Finder
 	Repairer  *repair.Repairer
@@ -49,14 +49,14 @@ func onSubject(actor Actor, subject string, scopes ...Scope) error {
 		return err
 	}
 	if err := billing.ID(subject).CheckSubject(); err != nil {
-		return fault.New(fault.Invalid, "this cannot be a subject: %v", err)
+		return apperror.New(apperror.Invalid, "this cannot be a subject: %v", err)
 	}
 	return nil
 }
 
 func (s *Service) checkProvider(name string) error {
 	if s.Providers.Named(name) == nil {
-		return fault.New(fault.Invalid, "the provider must be one of %s", strings.Join(s.Providers.Names(), ", "))
+		return apperror.New(apperror.Invalid, "the provider must be one of %s", strings.Join(s.Providers.Names(), ", "))
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (s *Service) checkProvider(name string) error {
 // checkName accepts the name of a product or an entitlement, or other short text.
 func checkName(what, name string) error {
 	if strings.TrimSpace(name) == "" || billing.Text(name) != name {
-		return fault.New(fault.Invalid, "the %s must be text of 1 to 500 bytes", what)
+		return apperror.New(apperror.Invalid, "the %s must be text of 1 to 500 bytes", what)
 	}
 	return nil
 }

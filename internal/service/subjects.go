@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -59,14 +59,14 @@ func (s *Service) checkRegistration(actor Actor, r store.Registration) error {
 		return err
 	}
 	if len(r.Links) > linksMax {
-		return fault.New(fault.Invalid, "one request may give a subject at most %d links", linksMax)
+		return apperror.New(apperror.Invalid, "one request may give a subject at most %d links", linksMax)
 	}
 	for _, link := range r.Links {
 		if err := s.checkProvider(link.Provider); err != nil {
 			return err
 		}
 		if err := billing.ID(link.ID).CheckText(); err != nil {
-			return fault.New(fault.Invalid, "the %s link is unusable: %v", link.Provider, err)
+			return apperror.New(apperror.Invalid, "the %s link is unusable: %v", link.Provider, err)
 		}
 	}
 	return nil
@@ -124,12 +124,12 @@ func (s *Service) Import(ctx context.Context, actor Actor, all []store.Registrat
 		return ImportReport{}, err
 	}
 	if len(all) > RegistrationsMax {
-		return ImportReport{}, fault.New(fault.Invalid, "one request may register at most %d subjects", RegistrationsMax)
+		return ImportReport{}, apperror.New(apperror.Invalid, "one request may register at most %d subjects", RegistrationsMax)
 	}
 	var ids []string
 	for _, r := range all {
 		if err := s.checkRegistration(actor, r); err != nil {
-			return ImportReport{}, fault.New(fault.Invalid, "subject %q: %v", billing.Text(r.ID), err)
+			return ImportReport{}, apperror.New(apperror.Invalid, "subject %q: %v", billing.Text(r.ID), err)
 		}
 		ids = append(ids, r.ID)
 	}

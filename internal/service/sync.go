@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/entitled-go/entitled/activities"
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/provider/stripe"
 	"github.com/entitled-go/entitled/internal/store"
 )
@@ -49,7 +49,7 @@ func (s *Service) Sync(ctx context.Context, actor Actor, subject string, req Syn
 		proof = Proof{Provider: stripe.Name, Proof: req.CheckoutSession}
 	}
 	if proof != (Proof{}) && s.Providers.Reader(proof.Provider) == nil {
-		return Synced{}, fault.New(fault.Invalid, "the proof's provider is unknown, or has no API credentials configured")
+		return Synced{}, apperror.New(apperror.Invalid, "the proof's provider is unknown, or has no API credentials configured")
 	}
 	if _, err := s.Store.ApplyFor(ctx, subject, store.Change{Cause: store.CauseRegistration}); err != nil {
 		return Synced{}, err
@@ -65,7 +65,7 @@ func (s *Service) Sync(ctx context.Context, actor Actor, subject string, req Syn
 	synced := Synced{Complete: true, Providers: make([]ProviderRead, len(names))}
 	for i, err := range failures {
 		switch synced.Providers[i].Name = names[i]; {
-		case fault.Is(err, fault.Invalid):
+		case apperror.Is(err, apperror.Invalid):
 			return Synced{}, err
 		case errors.Is(err, context.DeadlineExceeded):
 			synced.Complete, synced.Providers[i].Error = false, "the provider did not answer in time"
@@ -94,7 +94,7 @@ func (s *Service) syncProvider(ctx context.Context, name, subject string, proof 
 	if again.Purchases != nil {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		if err := s.Cluster.StartRecheck(ctx, again); err != nil {
+		if err := s.Temporal.StartRecheck(ctx, again); err != nil {
 			s.Log.Warn("uncertain purchases are left to the next sweep", "provider", name, "cause", err)
 		}
 	}
@@ -110,7 +110,7 @@ func (s *Service) Report(ctx context.Context, actor Actor, subject string, proof
 		return Access{}, err
 	}
 	if proof.Proof == "" {
-		return Access{}, fault.New(fault.Invalid, "proof must be the signed transaction or purchase token that the client was given")
+		return Access{}, apperror.New(apperror.Invalid, "proof must be the signed transaction or purchase token that the client was given")
 	}
 	readCtx, cancel := context.WithTimeout(ctx, s.Repairer.SyncTimeout)
 	defer cancel()

@@ -3,7 +3,7 @@ package service
 import (
 	"context"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
 )
 
@@ -39,7 +39,7 @@ func (s *Service) ConfirmUpgrade(ctx context.Context, actor Actor) (UpgradeStatu
 	case err != nil:
 		return UpgradeStatus{}, err
 	case u == nil:
-		return UpgradeStatus{}, fault.New(fault.Conflict, "no upgrade is under way, so there is nothing to confirm")
+		return UpgradeStatus{}, apperror.New(apperror.Conflict, "no upgrade is under way, so there is nothing to confirm")
 	}
 	if err := s.Store.ConfirmUpgrade(ctx); err != nil {
 		return UpgradeStatus{}, err

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakesink"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
 )
 
 // publishedSecret is from the Standard Webhooks test vector.

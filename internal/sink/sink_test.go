@@ -16,9 +16,9 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakesink"
 	"github.com/entitled-go/entitled/internal/outbound"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
 )
 
 func configFrom(t testing.TB, settings map[string]string) Config {

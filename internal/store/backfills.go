@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/provider"
 )
 
@@ -72,7 +72,7 @@ func (s *Store) Backfill(ctx context.Context, id string) (Backfill, string, erro
 	if err == nil && row.Cursor != nil {
 		row.Cursor, err = s.opts.Keys.Open(row.Cursor, id)
 	}
-	return row.Backfill, string(row.Cursor), orMissing(err, fault.New(fault.NotFound, "no backfill has this ID"))
+	return row.Backfill, string(row.Cursor), orMissing(err, apperror.New(apperror.NotFound, "no backfill has this ID"))
 }
 
 // backfillChangesMax bounds the changes that are kept to show.

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"regexp"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/provider"
 )
 
@@ -44,18 +44,18 @@ func (s *Store) Body(ctx context.Context, id string) (Body, error) {
 	return bodies[0], nil
 }
 
-// Decode gives the event's statement, which replaces its earlier one. Its error is a fault.Invalid.
+// Decode gives the event's statement, which replaces its earlier one. Its error is a apperror.Invalid.
 func (b Body) Decode(providers provider.Set) (Statement, error) {
 	p := providers.Named(b.Provider)
 	if p == nil {
-		return Statement{}, fault.New(fault.Invalid, "this version has no provider named %s", b.Provider)
+		return Statement{}, apperror.New(apperror.Invalid, "this version has no provider named %s", b.Provider)
 	}
 	facts, err := p.Decode(b.Raw)
 	for i := 0; err == nil && i < len(facts); i++ {
 		_, err = facts[i].Tidy()
 	}
 	if err != nil {
-		return Statement{}, fault.New(fault.Invalid, "%v", err)
+		return Statement{}, apperror.New(apperror.Invalid, "%v", err)
 	}
 	return Statement{Provider: b.Provider, Origin: b.ID, Source: b.ID, Facts: facts}, nil
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 )
 
 // A Product maps a provider's product or price to entitlements.
@@ -144,4 +144,4 @@ func (s *Store) resettle(ctx context.Context, job *resettlement) (done bool, err
 	return false, err
 }
 
-var errNoPurchase = fault.New(fault.NotFound, "there is no such purchase")
+var errNoPurchase = apperror.New(apperror.NotFound, "there is no such purchase")

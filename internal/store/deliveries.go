@@ -7,13 +7,13 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 )
 
 // Application is the destination of notifications. Every other one is an analytics sink.
 const Application = "notify"
 
-var errNoDestination = fault.New(fault.NotFound, "there is no such destination")
+var errNoDestination = apperror.New(apperror.NotFound, "there is no such destination")
 
 // AddDestinations starts queueing for the destinations that are new, from now on.
 func (s *Store) AddDestinations(ctx context.Context, names []string) error {
@@ -159,7 +159,7 @@ func (s *Store) findDestination(ctx context.Context, name string) error {
 // given. next is where the following page starts, or zero at the end.
 func (s *Store) QueueHistory(ctx context.Context, sink string, after int64) (queued int, next int64, err error) {
 	if sink == Application {
-		return 0, 0, fault.New(fault.Invalid, "only analytics sinks take history; applications can read the change feed")
+		return 0, 0, apperror.New(apperror.Invalid, "only analytics sinks take history; applications can read the change feed")
 	}
 	if err := s.findDestination(ctx, sink); err != nil {
 		return 0, 0, err

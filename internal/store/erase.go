@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 )
 
 // An Erasure counts what was removed.
@@ -68,7 +68,7 @@ func (st *settlement) erase(ctx context.Context, subject string, erased *Erasure
 		return err
 	}
 	if others != nil {
-		return fault.New(fault.Conflict, "this is not a subject, but one of the IDs of %q: erase that subject", others[0])
+		return apperror.New(apperror.Conflict, "this is not a subject, but one of the IDs of %q: erase that subject", others[0])
 	}
 	st.locks.take(st.tx, named...)
 	collectText(st.tx, &purchases, `

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 )
 
 // Status is where an event stands.
@@ -25,7 +25,7 @@ const (
 // Statuses lists them all.
 var Statuses = []Status{Pending, Processed, Unresolved, Failed}
 
-var errNoEvent = fault.New(fault.NotFound, "no event has this ID")
+var errNoEvent = apperror.New(apperror.NotFound, "no event has this ID")
 
 // An Event is a stored webhook, without its body.
 type Event struct {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 )
 
 // A Statement is all that one source says.
@@ -27,7 +27,7 @@ func From(kind, provider string, facts []billing.Fact) Statement {
 }
 
 // SaveFacts stores statements, for a later Apply of their origins. Facts that could
-// never be stored give a fault.Invalid.
+// never be stored give a apperror.Invalid.
 func (s *Store) SaveFacts(ctx context.Context, statements ...Statement) error {
 	return s.transact(ctx, func(t *tx) error { return s.queueFacts(t, statements) })
 }
@@ -50,7 +50,7 @@ func (s *Store) queueFacts(t *tx, statements []Statement) error {
 		for _, plain := range st.Facts {
 			plain, err := plain.Tidy()
 			if err != nil {
-				return fault.New(fault.Invalid, "%v", err)
+				return apperror.New(apperror.Invalid, "%v", err)
 			}
 			f := plain.MapIDs(func(id billing.ID) billing.ID {
 				key := s.idKey(st.Provider, string(id))

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 )
 
 // Changes reads the feed from after a position. Each notification's Item is its position.
@@ -22,7 +22,7 @@ func (s *Store) Changes(ctx context.Context, after int64, limit int) (changes []
 		return nil
 	})
 	if err == nil && after != 0 && after < pruned {
-		return nil, fault.New(fault.Gone, "changes after this cursor have expired: read each subject's entitlements, and start again without a cursor")
+		return nil, apperror.New(apperror.Gone, "changes after this cursor have expired: read each subject's entitlements, and start again without a cursor")
 	}
 	return changes, err
 }

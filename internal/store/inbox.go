@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 )
 
 const (
@@ -35,7 +35,7 @@ type sealedEvent struct {
 // Receive stores an event durably, unless it is stored already.
 func (s *Store) Receive(ctx context.Context, provider, id, kind string, body []byte) (Receipt, error) {
 	if len(id) > eventIDBytesMax || strings.TrimSpace(id) == "" || billing.Text(id) != id || strings.ContainsFunc(id, func(r rune) bool { return r < ' ' }) {
-		return Receipt{}, fault.New(fault.Invalid, "the event's ID must be printable text of at most %d bytes", eventIDBytesMax)
+		return Receipt{}, apperror.New(apperror.Invalid, "the event's ID must be printable text of at most %d bytes", eventIDBytesMax)
 	}
 	for _, id := range []string{id, provider + ":" + id} {
 		if strings.HasPrefix(id, ReservedPrefix) {
@@ -46,7 +46,7 @@ func (s *Store) Receive(ctx context.Context, provider, id, kind string, body []b
 			return receipt, err
 		}
 	}
-	return Receipt{}, fault.New(fault.Invalid, "other providers' events hold this ID, with and without the provider's prefix")
+	return Receipt{}, apperror.New(apperror.Invalid, "other providers' events hold this ID, with and without the provider's prefix")
 }
 
 // insertEvents commits many events with one flush to disk.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 )
 
 // A Purchase is one subscription or one-time buy, as operators see it.
@@ -64,7 +64,7 @@ var queues = map[Queue]string{
 // Purchases lists a queue, from after the given key.
 func (s *Store) Purchases(ctx context.Context, q Queue, after string, limit int) ([]Purchase, error) {
 	if queues[q] == "" {
-		return nil, fault.New(fault.Invalid, "queue must be unresolved, conflicts, unmapped, uncertain or missing")
+		return nil, apperror.New(apperror.Invalid, "queue must be unresolved, conflicts, unmapped, uncertain or missing")
 	}
 	return list[Purchase](ctx, s, selectPurchases+`WHERE `+queues[q]+` AND key > $1 ORDER BY key LIMIT $2`, after, limit)
 }

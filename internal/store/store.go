@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/entitled-go/entitled/internal/batcher"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/group"
 	"github.com/entitled-go/entitled/internal/keyring"
 	"github.com/entitled-go/entitled/migrations"
 )
@@ -44,8 +44,8 @@ type Store struct {
 	location    string
 	hashKey     []byte
 
-	inbox  group.Group[sealedEvent, Receipt]
-	access group.Group[string, []Entitlement]
+	inbox  batcher.Batcher[sealedEvent, Receipt]
+	access batcher.Batcher[string, []Entitlement]
 }
 
 const (
@@ -92,8 +92,8 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{opts: opts}
-	s.inbox = group.Group[sealedEvent, Receipt]{Run: s.insertEvents, Lanes: frontLanes, Size: 128, Queue: 4096, Timeout: frontTimeout}
-	s.access = group.Group[string, []Entitlement]{Run: s.readAccess, Lanes: frontLanes, Size: 256, Queue: 16384, Timeout: frontTimeout}
+	s.inbox = batcher.Batcher[sealedEvent, Receipt]{Run: s.insertEvents, Concurrency: frontLanes, MaxBatch: 128, MaxWaiting: 4096, Timeout: frontTimeout}
+	s.access = batcher.Batcher[string, []Entitlement]{Run: s.readAccess, Concurrency: frontLanes, MaxBatch: 256, MaxWaiting: 16384, Timeout: frontTimeout}
 	var err error
 	if s.pool, err = connect(ctx, opts.URL, opts.PoolSize); err != nil {
 		return nil, err

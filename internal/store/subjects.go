@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fault"
 )
 
 // A Link says that a provider's ID belongs to a subject.
@@ -22,7 +22,7 @@ type Registration struct {
 	Links []Link `json:"links,omitempty"`
 }
 
-var errErased = fault.New(fault.Conflict, "the subject was erased, and only a registration by the application or an admin brings them back")
+var errErased = apperror.New(apperror.Conflict, "the subject was erased, and only a registration by the application or an admin brings them back")
 
 // Register makes a subject known, lifts their erasure, and attaches their waiting purchases.
 func (s *Store) Register(ctx context.Context, r Registration) (Result, error) {
@@ -54,12 +54,12 @@ func (s *Store) register(ctx context.Context, lift bool, all ...Registration) (R
 				st.change.ids = append(st.change.ids, key)
 				each(st.tx, func(struct{}) {
 					if st.result.Lifted = true; !lift {
-						taken = fault.New(fault.Conflict, "the %s ID %q of %q was erased: leave it out, or have the application or an admin link it", link.Provider, link.ID, r.ID)
+						taken = apperror.New(apperror.Conflict, "the %s ID %q of %q was erased: leave it out, or have the application or an admin link it", link.Provider, link.ID, r.ID)
 					}
 				}, `SELECT FROM id_subjects WHERE key = $1 AND erased`, key)
 				st.tx.exec(`INSERT INTO outside_ids (key, value) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = $2`, key, link.ID)
 				each(st.tx, func(struct{}) {
-					taken = fault.New(fault.Conflict, "the %s ID %q already belongs to a subject other than %q: unlink it first", link.Provider, link.ID, r.ID)
+					taken = apperror.New(apperror.Conflict, "the %s ID %q already belongs to a subject other than %q: unlink it first", link.Provider, link.ID, r.ID)
 				}, `SELECT FROM id_subjects WHERE key = $1 AND subject_id <> $2`, key, r.ID)
 				st.tx.exec(`UPDATE outside_ids SET linked = $2 WHERE key = $1`, key, s.ref(r.ID))
 			}
@@ -97,7 +97,7 @@ func (s *Store) Unlink(ctx context.Context, subject string, link Link) error {
 	key := s.idKey(link.Provider, link.ID)
 	_, err := s.Apply(ctx, Change{Cause: CauseOperator, ids: []string{key}, prepare: func(ctx context.Context, st *settlement) error {
 		st.row(`UPDATE outside_ids SET linked = NULL, found = NULL WHERE key = $1 AND coalesce(linked, found) = $2 RETURNING key`, key, s.ref(subject)).into(new(string))
-		return orMissing(st.flush(ctx), fault.New(fault.NotFound, "the subject has no such link"))
+		return orMissing(st.flush(ctx), apperror.New(apperror.NotFound, "the subject has no such link"))
 	}})
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 )
 
 // NewRouter routes on the escaped path, so that an ID may hold any character, a slash too.
@@ -21,7 +21,7 @@ func NewRouter() *chi.Mux {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			query, err := url.QueryUnescape(r.URL.RawQuery)
 			if text := r.URL.Path + query; err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-				fault.Write(w, fault.New(fault.Invalid, "the URL must be percent-encoded UTF-8 without NUL"))
+				apperror.Write(w, apperror.New(apperror.Invalid, "the URL must be percent-encoded UTF-8 without NUL"))
 				return
 			}
 			chi.RouteContext(r.Context()).RoutePath = r.URL.EscapedPath()
@@ -30,7 +30,7 @@ func NewRouter() *chi.Mux {
 	})
 	router.Use(middleware.GetHead)
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
-		fault.Write(w, fault.New(fault.NotFound, "there is no such route: /openapi.yaml lists them"))
+		apperror.Write(w, apperror.New(apperror.NotFound, "there is no such route: /openapi.yaml lists them"))
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		for _, method := range []string{http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete} {
@@ -38,7 +38,7 @@ func NewRouter() *chi.Mux {
 				w.Header().Add("Allow", method)
 			}
 		}
-		fault.Write(w, fault.New(http.StatusMethodNotAllowed, "this route takes another method: /openapi.yaml lists them"))
+		apperror.Write(w, apperror.New(http.StatusMethodNotAllowed, "this route takes another method: /openapi.yaml lists them"))
 	})
 	return router
 }

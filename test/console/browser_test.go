@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 // A tab is a page, with the steps that a person takes on it.

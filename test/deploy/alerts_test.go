@@ -13,11 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
-	"github.com/entitled-go/entitled/internal/fake/fakesink"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 type rule struct {

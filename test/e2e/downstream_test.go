@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/api"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakesink"
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func sinks(t *testing.T) (all []*fakesink.Vendor, settings testenv.Settings) {
@@ -229,6 +229,6 @@ func TestTheFeedSkipsNothingThatCommitsLate(t *testing.T) {
 	s.Restart(testenv.Settings{"CHANGE_RETENTION": "1s", "RAW_RETENTION": "1s"})
 	testenv.Until(t, "a stale cursor to be refused", func() bool {
 		_, err := s.Admin.Raw(t.Context(), http.MethodGet, "/changes?after="+first.Next, nil)
-		return fault.Is(err, fault.Gone)
+		return apperror.Is(err, apperror.Gone)
 	})
 }

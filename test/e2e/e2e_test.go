@@ -15,9 +15,9 @@ import (
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	rc "github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 var update = flag.Bool("update", false, "write the runbook's screenshots again")

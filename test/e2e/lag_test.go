@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakegoogle"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func TestAnAPIThatLagsIsReadUntilItCatchesUp(t *testing.T) {

@@ -16,14 +16,14 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakestripe"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/keyring"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func file(t *testing.T, content string) string {
@@ -173,12 +173,12 @@ func TestSupportWork(t *testing.T) {
 
 	s.Ctl("erase", "leaver", "--confirm")
 	_, err := client.Do[service.Access](t.Context(), client.Client{URL: s.URL, Token: token}, http.MethodPut, "/subjects/leaver", nil)
-	assert.True(t, fault.Is(err, fault.Conflict), "support cannot lift an erasure")
+	assert.True(t, apperror.Is(err, apperror.Conflict), "support cannot lift an erasure")
 
 	s.Ctl("events", "raw", events[0].ID)
 	s.Ctl("tokens", "revoke", "helpdesk")
 	_, err = client.Get[store.Summary](t.Context(), client.Client{URL: s.URL, Token: token}, "/status")
-	assert.True(t, fault.Is(err, fault.Unauthenticated))
+	assert.True(t, apperror.Is(err, apperror.Unauthenticated))
 	assert.Regexp(t, `(?s)ADMIN_TOKEN +decrypt event.*helpdesk +grant +member +pro +until .*: goodwill`, s.Ctl("audit"))
 
 	differences := fails(t, s, "compare", file(t, "user,entitlement,active\nmember,pro,yes\n"+payer+",pro,yes\n"))

@@ -10,16 +10,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakeapple"
-	"github.com/entitled-go/entitled/internal/fake/fakegoogle"
-	rc "github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
-	"github.com/entitled-go/entitled/internal/fake/fakestripe"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
+	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func deployStripe(t *testing.T, settings ...testenv.Settings) (*testenv.Site, *fakestripe.Vendor) {
@@ -86,7 +86,7 @@ func TestSync(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, synced.Complete && synced.Entitlements[0].Active)
 	_, err = sync(life.User, "cs_unknown")
-	assert.True(t, fault.Is(err, fault.Invalid), err)
+	assert.True(t, apperror.Is(err, apperror.Invalid), err)
 
 	s.Restart(testenv.Settings{"SYNC_TIMEOUT": "1s"})
 	pay.API().Fail(fake.Hang)
@@ -200,8 +200,8 @@ func TestClientsReportPurchases(t *testing.T) {
 		require.NoError(t, report(buyer, proof(life)))
 		assert.True(t, s.Pro(buyer).Active)
 		assert.Equal(t, "9.99", testenv.Revenue(s.Analytics(buyer)))
-		assert.True(t, fault.Is(report(thief, proof(life)), fault.Conflict))
-		assert.True(t, fault.Is(report(thief, "forged"), fault.Invalid))
+		assert.True(t, apperror.Is(report(thief, proof(life)), apperror.Conflict))
+		assert.True(t, apperror.Is(report(thief, "forged"), apperror.Invalid))
 		assert.True(t, s.Pro(buyer).Active && !s.Pro(thief).Active)
 		assert.Contains(t, s.Ctl("purchases", "conflicts"), thief)
 		if v == google {

@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 
-	"github.com/entitled-go/entitled/internal/cluster"
-	"github.com/entitled-go/entitled/internal/ingest"
+	"github.com/entitled-go/entitled/internal/inbox/starter"
 	"github.com/entitled-go/entitled/internal/keyring"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/temporalclient"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func TestAStalledTemporalIsNotSentEverMoreStarts(t *testing.T) {
@@ -46,14 +46,14 @@ func TestAStalledTemporalIsNotSentEverMoreStarts(t *testing.T) {
 	server := testenv.SharedTemporal()
 	options := testenv.TemporalOptions(server.Addr, server.Namespace(t))
 	options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithChainUnaryInterceptor(stall)}
-	c, err := cluster.New(cluster.Options{Client: options, Deployment: "test", Log: testenv.Silent})
+	c, err := temporalclient.New(temporalclient.Options{Client: options, Deployment: "test", Log: testenv.Silent})
 	require.NoError(t, err)
-	t.Cleanup(c.Client.Close)
+	t.Cleanup(c.SDK.Close)
 
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {
-		ingest.NewStarter(inbox, c, ingest.Share{Fresh: true, Backlog: true}, limit, testenv.Silent).Run(t.Context())
+		starter.New(inbox, c, starter.Share{Fresh: true, Backlog: true}, limit, testenv.Silent).Run(t.Context())
 	})
 	testenv.Until(t, "the starts that follow the first ones' timeout", func() bool { return sent.Load() > limit })
 }

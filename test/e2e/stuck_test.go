@@ -17,9 +17,9 @@ import (
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/entitled-go/entitled/internal/fake"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 const stuckQuery = `EntitledStuckAt = "RecordAnalytics" AND ExecutionStatus = "Running"`

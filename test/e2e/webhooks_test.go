@@ -19,13 +19,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/fake"
-	rc "github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
-	"github.com/entitled-go/entitled/internal/fake/fakestripe"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func TestTheMainJob(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 // A holding is an entitlement as the API and notifications give it.

@@ -3,7 +3,7 @@ package faults
 import (
 	"strings"
 
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func (a *auditor) checkErasures() {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
 )
 
 // A remote is a fake server that can have outages.

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakesink"
-	"github.com/entitled-go/entitled/internal/providers"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/provider/registry"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 // replicas is the number of receivers, and of workers.
@@ -83,7 +83,7 @@ func (r *rig) processes() []*testenv.Process {
 
 func (r *rig) startFakes() testenv.Settings {
 	r.vendors, r.sinks, r.app = testenv.AllVendors(r.t), fakesink.All(), fakesink.NewApp()
-	require.Len(r.t, r.vendors, len(providers.Names()), "every provider needs its fake in AllVendors")
+	require.Len(r.t, r.vendors, len(registry.Names()), "every provider needs its fake in AllVendors")
 	r.t.Cleanup(r.app.API().Close)
 	r.appAPI = newRemote(r.app.API())
 	for _, v := range r.vendors {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 const (

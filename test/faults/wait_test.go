@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 // dwindle waits until nothing is left. Each new low renews its patience, so it

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
 )
 
 // An arrival says how a subject becomes known.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/entitled-go/entitled/internal/api"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

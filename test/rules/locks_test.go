@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 // PostgreSQL breaks a deadlock and the store tries again, so one shows only as a lost second.

@@ -3,8 +3,8 @@ package rules_test
 import (
 	"testing"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakepaddle"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakepaddle"
 )
 
 func TestPaddleAccessFollowsWhatWasPaid(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	rc "github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 )
 
 const revenueCat = "revenuecat"

@@ -19,14 +19,14 @@ import (
 
 	"github.com/entitled-go/entitled/activities"
 	"github.com/entitled-go/entitled/internal/config"
-	"github.com/entitled-go/entitled/internal/fake"
 	"github.com/entitled-go/entitled/internal/keyring"
 	"github.com/entitled-go/entitled/internal/lookup"
 	"github.com/entitled-go/entitled/internal/metrics"
-	"github.com/entitled-go/entitled/internal/providers"
+	"github.com/entitled-go/entitled/internal/provider/registry"
 	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -52,7 +52,7 @@ func newRig(t *testing.T, settings ...testenv.Settings) *rig {
 	keys, err := keyring.New([]string{key})
 	require.NoError(t, err)
 	gate := &repair.Gate{Metrics: metrics.New()}
-	set, err := providers.New(cfg.Providers, gate)
+	set, err := registry.New(cfg.Providers, gate)
 	require.NoError(t, err)
 	gate.Store, err = store.Open(t.Context(), store.Options{URL: url, PoolSize: 8, Keys: keys, Policy: cfg.Access, Readable: set.Readable()})
 	require.NoError(t, err)

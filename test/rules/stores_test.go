@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakeapple"
-	"github.com/entitled-go/entitled/internal/fake/fakegoogle"
-	rc "github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
-	"github.com/entitled-go/entitled/internal/fault"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
+	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 const otherUserID = "3f2504e0-4f89-41d3-9a0c-0305e82c3302"
@@ -63,7 +63,7 @@ func TestAReportTakesNothingFromTheNextPayer(t *testing.T) {
 	assert.True(t, r.pro(otherUserID).Active)
 	assert.Equal(t, []string{"9.99", "9.99"}, []string{r.revenue(userID), r.revenue(otherUserID)})
 
-	assert.True(t, fault.Is(r.Repairer.Report(t.Context(), apple.Name(), userID, proof), fault.Conflict))
+	assert.True(t, apperror.Is(r.Repairer.Report(t.Context(), apple.Name(), userID, proof), apperror.Conflict))
 	assert.True(t, r.pro(otherUserID).Active && !r.pro(userID).Active)
 }
 

@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	rc "github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
-	"github.com/entitled-go/entitled/internal/fault"
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 func TestAPurchaseWaitsForItsSubject(t *testing.T) {
@@ -97,7 +97,7 @@ func TestLinks(t *testing.T) {
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 
 	_, err := r.Store.Register(t.Context(), store.Registration{ID: c.b, Links: []store.Link{link}})
-	assert.True(t, fault.Is(err, fault.Conflict), err)
+	assert.True(t, apperror.Is(err, apperror.Conflict), err)
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 
 	require.NoError(t, r.Store.Unlink(t.Context(), c.a, link))

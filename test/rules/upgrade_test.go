@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 // deliverUnread keeps an event's body and no facts, as older rules did for a type that they passed over.

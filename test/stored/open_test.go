@@ -17,7 +17,7 @@ import (
 	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/store"
-	"github.com/entitled-go/entitled/internal/testenv"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 	"github.com/entitled-go/entitled/workflows"
 )
 

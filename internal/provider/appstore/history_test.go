@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakeapple"
 	"github.com/entitled-go/entitled/internal/provider"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
 )
 
 // twoHosts gives an app with one sandbox purchase, 1000, whose notification was not delivered.

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 // access lists the user's grants that have not run out, in days from now: "gold to 1; 3 pro from 1 to 31, renewing".

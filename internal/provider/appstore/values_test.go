@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake/fakeapple"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 func TestUnknownValuesAreReadAndCounted(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/fake/fakeapple"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 func TestVerifyRefusesOthersData(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake/fakegoogle"
 	"github.com/entitled-go/entitled/internal/outbound"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 func TestAReadThatContradictsItsNotificationIsRepeated(t *testing.T) {

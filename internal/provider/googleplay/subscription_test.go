@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakegoogle"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 // spans gives each grant as its entitlement, its expiry and the end of its access in days, and whether it renews.

@@ -14,10 +14,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/provider/paddle"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 // summary gives each purchase's kind, terms and analytics rows. It is empty if nothing changes.

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake"
-	rc "github.com/entitled-go/entitled/internal/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 var now = time.Now().Truncate(time.Second)

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakestripe"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 )
 
 // A history is one purchase's events, and what they must add up to in any order.
@@ -128,7 +128,7 @@ func subscriptionHistories(legacy bool) map[string]history {
 		},
 		"a flag flipped and flipped back": {
 			events: events(leaving.Updated(start, s), s.Updated(start, leaving)),
-			until:  day(20), rows: rows(billing.EventCancelled, billing.EventUncancelled), doubt: billing.DoubtTie,
+			until:  day(20), rows: rows(billing.EventCancelled, billing.EventUncancelled), doubt: billing.DoubtSameInstant,
 		},
 		"one update changes the plan and withdraws a cancellation": {
 			events: events(s.Updated(start, with(other, func(s *sub) { s.CancelAtPeriodEnd = true }))),

@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/fake"
-	"github.com/entitled-go/entitled/internal/fake/fakestripe"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/provider/providertest"
 	"github.com/entitled-go/entitled/internal/provider/stripe"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
+	"github.com/entitled-go/entitled/internal/testsupport/providertest"
 )
 
 const user = "user-a"

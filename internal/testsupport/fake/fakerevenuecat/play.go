@@ -1,0 +1,91 @@
+package fakerevenuecat
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+)
+
+// Traits implements fake.Vendor. Lives are played in the App Store, which has no pauses and opens no unpaid period.
+func (*Vendor) Traits() fake.Traits {
+	return fake.Traits{Actions: []fake.Action{fake.FailConversion, fake.Upgrade}}
+}
+
+// Play implements fake.Vendor.
+func (v *Vendor) Play(life fake.Life) (events []fake.Event) {
+	send := func(kind string, e Event) {
+		e.ID, e.Type = fmt.Sprintf("rc-%s-%d", life.ID, len(events)), kind
+		events = append(events, e.Webhook())
+	}
+	h := Holding{ID: "sub" + life.ID, Began: life.Steps[0].Start, NeverPaid: true}
+	var before fake.Step
+	for _, s := range life.Steps {
+		e := eventFor(life, s)
+		if !slices.Contains(h.Transactions, e.Transaction) {
+			h.Transactions = append(h.Transactions, e.Transaction)
+		}
+		h.Start, h.End, h.GraceUntil, h.Renews, h.Entitlements = s.Start, s.End, s.GraceUntil, s.Renews, e.Entitlements
+		h.GivesAccess, h.NeverPaid, h.Status = !s.Over() && !s.Unpaid(), h.NeverPaid && !s.Charges(), "active"
+		if s.Trial {
+			h.Status = "trialing"
+		}
+		switch s.Action {
+		case fake.StartTrial, fake.Buy:
+			send("INITIAL_PURCHASE", e)
+		case fake.Renew, fake.Recover:
+			send("RENEWAL", e)
+		case fake.Upgrade:
+			old := eventFor(life, before)
+			old.At, old.NewProduct, old.Price, old.TrialConversion = e.At, e.Product, "0", false
+			send("PRODUCT_CHANGE", old)
+			send("RENEWAL", e)
+		case fake.Cancel:
+			e.CancelReason = "UNSUBSCRIBE"
+			send("CANCELLATION", e)
+		case fake.Uncancel:
+			send("UNCANCELLATION", e)
+		case fake.FailCharge, fake.FailConversion:
+			issue, cancellation := e, e
+			issue.GraceUntil, cancellation.CancelReason, h.Status = At(s.GraceUntil), "BILLING_ERROR", "in_grace_period"
+			send("BILLING_ISSUE", issue)
+			send("CANCELLATION", cancellation)
+			if s.Unpaid() {
+				e.ExpirationReason, h.Status = "BILLING_ERROR", "in_billing_retry"
+				send("EXPIRATION", e)
+			}
+		case fake.Expire:
+			if e.ExpirationReason, h.Status = "UNSUBSCRIBE", "expired"; before.Action == fake.FailCharge {
+				e.ExpirationReason = "BILLING_ERROR"
+			}
+			if !before.Unpaid() { // Without grace, the EXPIRATION came with the failure.
+				send("EXPIRATION", e)
+			}
+		case fake.Refund:
+			e.CancelReason, e.Price, e.End, h.End, h.Status = "CUSTOMER_SUPPORT", "-9.99", e.At, s.At, "expired"
+			send("CANCELLATION", e)
+		}
+		before = s
+	}
+	v.Set(life.User, h)
+	return events
+}
+
+// eventFor has the fields that all events of a step share.
+func eventFor(life fake.Life, s fake.Step) Event {
+	e := Event{
+		At: At(s.At), User: life.User, OriginalUser: life.User, Aliases: []string{life.User}, Original: life.ID, Transaction: life.ID,
+		Product: s.Plan(), Entitlements: []string{fake.Catalogue[s.Plan()]}, PeriodType: "NORMAL", Start: At(s.Start), End: At(s.End),
+		RenewalNumber: s.Period + 1, TrialConversion: s.Converts, Price: "0",
+	}
+	if s.Period > 0 {
+		e.Transaction = fmt.Sprintf("%s9%03d", life.ID, s.Period)
+	}
+	if s.Trial {
+		e.PeriodType = "TRIAL"
+	}
+	if s.Charges() {
+		e.Price = "9.99"
+	}
+	return e
+}

@@ -1,0 +1,121 @@
+package providertest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/entitled-go/entitled/internal/billing"
+	"github.com/entitled-go/entitled/internal/testsupport/fake"
+)
+
+// An Answer is what facts give a user. Its Active, ExpiresAt and WillRenew are those of the
+// plan: fake.Gold's entitlement if they have it, and else fake.Entitlement.
+type Answer struct {
+	fake.Outcome
+	// State is that of the last purchase judged.
+	State  billing.State
+	Grants []billing.Grant
+	// Uncertain says that some purchase is in doubt.
+	Uncertain bool
+	// Events names each business event once.
+	Events []billing.EventName
+}
+
+// Judge folds facts about one purchase under the default policy. The user is the
+// only known subject, and fake.Catalogue the catalogue.
+func Judge(t testing.TB, user string, facts []billing.Fact) Answer {
+	t.Helper()
+	return judge(t, user, facts, [][]billing.Fact{slices.DeleteFunc(slices.Clone(facts), func(f billing.Fact) bool { return f.Purchase == "" })})
+}
+
+// JudgeAll is Judge for facts about several purchases.
+func JudgeAll(t testing.TB, user string, facts []billing.Fact) Answer {
+	t.Helper()
+	facts = slices.Clone(facts)
+	// As in the store, a provisional fact joins whichever purchase shares an ID with it.
+	slices.SortStableFunc(facts, func(a, b billing.Fact) int {
+		if a.Provisional == b.Provisional {
+			return 0
+		} else if a.Provisional {
+			return 1
+		}
+		return -1
+	})
+	filed, purchases := map[string]string{}, map[string][]billing.Fact{}
+	for _, f := range facts {
+		if f.Purchase == "" {
+			continue
+		}
+		ids, purchase := append([]string{f.Purchase}, f.Handles...), f.Purchase
+		if i := slices.IndexFunc(ids, func(id string) bool { return filed[id] != "" }); f.Provisional && i >= 0 {
+			purchase = filed[ids[i]]
+		}
+		for _, id := range ids {
+			filed[id] = cmp.Or(filed[id], purchase)
+		}
+		purchases[purchase] = append(purchases[purchase], f)
+	}
+	var groups [][]billing.Fact
+	for _, id := range slices.Sorted(maps.Keys(purchases)) {
+		groups = append(groups, purchases[id])
+	}
+	return judge(t, user, facts, groups)
+}
+
+func judge(t testing.TB, user string, facts []billing.Fact, purchases [][]billing.Fact) (a Answer) {
+	policy, now := Config[billing.Policy](t, ""), time.Now()
+	directory := func(id billing.ID) (e billing.Entry) {
+		if string(id) == user {
+			e.Subject = user
+		}
+		for _, f := range facts {
+			e.Ties = append(e.Ties, slices.DeleteFunc(f.Ties(), func(tie billing.Tie) bool { return !slices.Contains(tie.Anchors, id) })...)
+		}
+		return e
+	}
+	catalogue := func(product string) *billing.Mapping {
+		if name, sold := fake.Catalogue[product]; sold {
+			return &billing.Mapping{Entitlements: []string{name}}
+		}
+		return nil
+	}
+	for _, own := range purchases {
+		a.State = billing.Fold(own)
+		a.Grants = append(a.Grants, policy.Grants(a.State, policy.Own(a.State, directory, nil), catalogue, now)...)
+		a.Uncertain = a.Uncertain || a.State.Doubt() != ""
+	}
+	running := map[string]billing.Grant{}
+	for _, g := range a.Grants {
+		if g.AccessUntil.After(now) && !g.StartsAt.After(now) && g.ExpiresAt.After(running[g.Entitlement].ExpiresAt) {
+			running[g.Entitlement] = g
+		}
+	}
+	a.Entitlements = slices.Sorted(maps.Keys(running))
+	if plan := cmp.Or(running[fake.Catalogue[fake.Gold]], running[fake.Entitlement]); plan.Entitlement != "" {
+		a.Active, a.ExpiresAt, a.WillRenew = true, plan.ExpiresAt, &plan.WillRenew
+	}
+	a.count(facts)
+	return a
+}
+
+// count adds up the business events, each once.
+func (a *Answer) count(facts []billing.Fact) {
+	counted := map[string]bool{}
+	for _, f := range facts {
+		for _, b := range f.Business {
+			key := cmp.Or(b.Key, f.Source)
+			if counted[key] {
+				continue
+			}
+			counted[key], a.Events = true, append(a.Events, b.Name)
+			if b.Amount != nil && !b.Amount.IsZero() {
+				a.RevenueCents, a.Movements = a.RevenueCents+b.Amount.Mul(decimal.NewFromInt(100)).IntPart(), a.Movements+1
+			}
+		}
+	}
+}
