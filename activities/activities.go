@@ -1,5 +1,6 @@
 // Package activities holds the steps that workflows run. Each is thin, and harmless to repeat.
-// Inputs, results and errors are kept in Temporal's history, so they hold no personal data.
+// Inputs, results and errors are kept in Temporal's history, so they hold no personal data,
+// and the names of the activities and of their JSON fields must stay as they are.
 package activities
 
 import (
@@ -10,28 +11,35 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/entitled-go/entitled/internal/deliver"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/lookup"
 	"github.com/entitled-go/entitled/internal/outbound"
+	"github.com/entitled-go/entitled/internal/outbox"
+	"github.com/entitled-go/entitled/internal/pg"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/settle"
 )
 
 // Activities holds what the steps depend on.
 type Activities struct {
-	Store     *store.Store
+	DB        *pg.DB
+	Inbox     *inbox.Inbox
+	Writer    *settle.Writer
+	Outbox    *outbox.Outbox
 	Providers provider.Set
 	Finder    *lookup.Finder
 	Repairer  *repair.Repairer
-	Courier   *deliver.Courier
+	Courier   *outbox.Courier
 
 	RawRetention, ChangeRetention time.Duration
+	Now                           func() time.Time
 
-	persists together[string]
-	resolves together[struct{}]
-	updates  together[UpdateResult]
-	records  together[store.Status]
+	persists stepBatcher[string, string]
+	resolves stepBatcher[string, struct{}]
+	updates  stepBatcher[string, UpdateEntitlementsResult]
+	records  stepBatcher[RecordAnalyticsInput, apitypes.EventStatus]
 }
 
 // The types of failure that Temporal shows.

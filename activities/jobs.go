@@ -4,51 +4,61 @@ import (
 	"context"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
-// shift is how long one activity goes on with a long job. It keeps histories short.
-const shift = 10 * time.Second
+// workTime is how long one activity goes on with a long job. It keeps histories short.
+const workTime = 10 * time.Second
 
-// A Job names what a long job works on.
-type Job struct {
-	// Name is a backfill's ID, or a destination.
-	Name string `json:"name,omitempty"`
-}
+// MoreToDo is the result of each activity that does part of a long job.
+type MoreToDo bool
 
-// work repeats a step until it has no more to do or the shift ends, and reports whether more is left.
-func work(ctx context.Context, step func() (more bool, err error)) (bool, error) {
+// work repeats a batch until there is no more to do or workTime has passed.
+func work(ctx context.Context, batch func() (more bool, err error)) (MoreToDo, error) {
 	defer heartbeat(ctx)()
-	for end := time.Now().Add(shift); ; {
-		if more, err := step(); err != nil || !more || time.Now().After(end) {
-			return more, retried(err)
+	for began := time.Now(); ; {
+		if more, err := batch(); err != nil || !more || time.Since(began) > workTime {
+			return MoreToDo(more), retried(err)
 		}
 	}
 }
 
+// BackfillPagesInput is the input of BackfillPages.
+type BackfillPagesInput struct {
+	Backfill string `json:"name,omitempty"`
+}
+
 // BackfillPages goes on with a backfill.
-func (a *Activities) BackfillPages(ctx context.Context, job Job) (more bool, err error) {
+func (a *Activities) BackfillPages(ctx context.Context, in BackfillPagesInput) (MoreToDo, error) {
 	return work(ctx, func() (bool, error) {
-		ended, err := a.Repairer.BackfillPage(ctx, job.Name)
+		ended, err := a.Repairer.BackfillPage(ctx, in.Backfill)
 		return !ended, err
 	})
 }
 
-// DeliverBatches sends what is due to one destination.
-func (a *Activities) DeliverBatches(ctx context.Context, job Job) (more bool, err error) {
-	return work(ctx, func() (bool, error) { return a.Courier.Deliver(ctx, job.Name) })
+// DeliverBatchesInput is the input of DeliverBatches.
+type DeliverBatchesInput struct {
+	Destination string `json:"name,omitempty"`
 }
 
-// ExpireBatches deletes the raw events and changes that have had their time.
-func (a *Activities) ExpireBatches(ctx context.Context, _ Job) (more bool, err error) {
+// DeliverBatches sends what is due to one destination.
+func (a *Activities) DeliverBatches(ctx context.Context, in DeliverBatchesInput) (MoreToDo, error) {
+	return work(ctx, func() (bool, error) { return a.Courier.Deliver(ctx, in.Destination) })
+}
+
+// ExpireBatchesInput is the input of ExpireBatches.
+type ExpireBatchesInput struct{}
+
+// ExpireBatches deletes the raw events and notifications that have had their time.
+func (a *Activities) ExpireBatches(ctx context.Context, _ ExpireBatchesInput) (MoreToDo, error) {
 	return work(ctx, func() (bool, error) {
-		bodies, err := a.Store.ExpireBodies(ctx, time.Now().Add(-a.RawRetention))
+		bodies, err := a.Inbox.ExpireBodies(ctx, a.Now().Add(-a.RawRetention))
 		if err != nil {
 			return false, err
 		}
-		changes, err := a.Store.ExpireChanges(ctx, time.Now().Add(-a.ChangeRetention))
-		return bodies+changes > 0, err
+		notifications, err := a.Outbox.ExpireNotifications(ctx, a.Now().Add(-a.ChangeRetention))
+		return bodies+notifications > 0, err
 	})
 }
 
@@ -59,22 +69,22 @@ func (a *Activities) SweepProvider(ctx context.Context, req repair.SweepRequest)
 	return report, retried(err)
 }
 
-// RecheckInput names purchases of one provider by our own keys.
-type RecheckInput struct {
+// RecheckPurchasesInput names purchases of one provider by our own keys.
+type RecheckPurchasesInput struct {
 	Provider  string   `json:"provider"`
 	Purchases []string `json:"purchases"`
 }
 
 // RecheckPurchases reads purchases again.
-func (a *Activities) RecheckPurchases(ctx context.Context, in RecheckInput) error {
+func (a *Activities) RecheckPurchases(ctx context.Context, in RecheckPurchasesInput) error {
 	defer heartbeat(ctx)()
-	_, err := a.Repairer.Recheck(ctx, store.CauseSync, in.Purchases)
+	_, err := a.Repairer.Recheck(ctx, billing.CauseSync, in.Purchases)
 	return retried(err)
 }
 
 // CheckWorker proves that a worker can reach the database, open its data and run the lookup.
 func (a *Activities) CheckWorker(ctx context.Context) error {
-	if err := a.Store.CheckKeys(ctx); err != nil {
+	if err := a.DB.CheckKeys(ctx); err != nil {
 		return retried(err)
 	}
 	return retried(a.Finder.Check(ctx))

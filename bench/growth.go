@@ -104,7 +104,7 @@ func operations(t testenv.T, s *testenv.Site, shop *shop) (all []operation) {
 		}).ms(50)})
 	}
 	return append(all, operation{"retention pass with nothing due", timed(7, func(int) {
-		run, err := s.Temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: workflows.TaskQueue}, workflows.Expire, activities.Job{})
+		run, err := s.Temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: workflows.TaskQueue}, workflows.Expire, activities.ExpireBatchesInput{})
 		require.NoError(t, err)
 		require.NoError(t, run.Get(t.Context(), nil))
 	}).ms(50)})

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
@@ -38,8 +38,8 @@ func backfill(t *testenv.Scope) {
 	}
 	s := pair.open(t, testenv.StartPostgres(t), shop, shop.APISettings())
 	began := time.Now()
-	b := testenv.Do[store.Backfill](s, http.MethodPost, "/backfills", service.BackfillRequest{Provider: shop.Name()})
-	status := func() service.BackfillStatus { return testenv.Get[service.BackfillStatus](s, "/backfills/"+b.ID) }
+	b := testenv.Do[apitypes.Backfill](s, http.MethodPost, "/backfills", apitypes.BackfillRequest{Provider: shop.Name()})
+	status := func() apitypes.BackfillStatus { return testenv.Get[apitypes.BackfillStatus](s, "/backfills/"+b.ID) }
 	await(func() bool { return status().Read >= int64(n/10) })
 	report("first tenth", "%.0f/s; worker's peak memory %.0f MB", float64(n/10)/time.Since(began).Seconds(), peakMB(s.Worker))
 
@@ -48,13 +48,13 @@ func backfill(t *testenv.Scope) {
 	await(func() bool { return status().EndedAt != nil })
 	took := time.Since(began)
 	require.Equal(t, n, s.Count(`SELECT count(*) FROM entitled.active_entitlements`))
-	described, err := s.Temporal.DescribeWorkflowExecution(t.Context(), store.ReservedPrefix+"backfill/"+b.ID, "")
+	described, err := s.Temporal.DescribeWorkflowExecution(t.Context(), inbox.ReservedPrefix+"backfill/"+b.ID, "")
 	require.NoError(t, err)
 	report(fmt.Sprint("all ", n, ", with the worker killed once"), "%.0f/s; worker's peak memory %.0f MB; %d history events",
 		float64(n)/took.Seconds(), peakMB(s.Worker), described.GetWorkflowExecutionInfo().GetHistoryLength())
 
 	began = time.Now()
 	s.Ctl("products", "set", shop.Name(), fake.Product, fake.Entitlement, "extra")
-	await(func() bool { return !testenv.Get[store.Summary](s, "/status").Resettling })
+	await(func() bool { return !testenv.Get[apitypes.Summary](s, "/status").Resettling })
 	report("a catalogue edit that reaches them all", "%.0f/s", float64(n)/time.Since(began).Seconds())
 }

@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/worker"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/entitled-go/entitled/activities"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/temporalclient"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -63,11 +63,11 @@ func ceiling(t *testenv.Scope, pg *testenv.Postgres, n, underWay int) float64 {
 	w := worker.New(c.SDK, workflows.TaskQueue, worker.Options{MaxConcurrentWorkflowTaskPollers: 8})
 	workflows.Register(w)
 	for _, name := range []string{"PersistEvent", "ResolveSubject", "UpdateEntitlements"} {
-		w.RegisterActivityWithOptions(func(context.Context, activities.StepInput) error { return nil }, activity.RegisterOptions{Name: name})
+		w.RegisterActivityWithOptions(func(context.Context, struct{}) error { return nil }, activity.RegisterOptions{Name: name})
 	}
-	w.RegisterActivityWithOptions(func(context.Context, activities.StepInput) (store.Status, error) {
+	w.RegisterActivityWithOptions(func(context.Context, struct{}) (apitypes.EventStatus, error) {
 		<-slots
-		return store.Processed, nil
+		return apitypes.Processed, nil
 	}, activity.RegisterOptions{Name: "RecordAnalytics"})
 	require.NoError(t, w.Start())
 	t.Cleanup(w.Stop)
@@ -78,7 +78,7 @@ func ceiling(t *testenv.Scope, pg *testenv.Postgres, n, underWay int) float64 {
 		// The last rounds only wait for the slots to come free.
 		if slots <- struct{}{}; i < n {
 			starts.Go(func() error {
-				_, err := c.StartEvent(t.Context(), store.DueEvent{ID: fmt.Sprint("evt_", i), Provider: "stripe", Type: "empty"})
+				_, err := c.StartEvent(t.Context(), inbox.DueEvent{ID: fmt.Sprint("evt_", i), Provider: "stripe", Type: "empty"})
 				return err
 			})
 		}

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/keyring"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
@@ -26,10 +26,7 @@ var (
 		return s
 	}}
 	textbook = shape{"textbook", func(t testenv.T, pg *testenv.Postgres, settings testenv.Settings) *testenv.Site {
-		server := testenv.StartUntunedTemporal(t, pg.Database(t))
-		s := testenv.Prepare(t, pg.Database(t), server, settings, testenv.Settings{"STEPS": "regular"})
-		s.Start()
-		return s
+		return pair.start(t, pg, testenv.Merge(settings, testenv.Settings{"STEPS": "regular"}))
 	}}
 )
 
@@ -39,6 +36,6 @@ func (s shape) open(t testenv.T, pg *testenv.Postgres, v fake.Vendor, settings .
 	return site
 }
 
-func counts(s *testenv.Site) store.EventCounts {
-	return testenv.Get[store.Summary](s, "/status").Events
+func counts(s *testenv.Site) apitypes.EventCounts {
+	return testenv.Get[apitypes.Summary](s, "/status").Events
 }

@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/entitled-go/entitled/activities"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 const (
@@ -29,54 +29,54 @@ type EventInput struct {
 
 // EventResult is the result of ProcessEvent.
 type EventResult struct {
-	Outcome store.Status `json:"outcome"`
+	Outcome apitypes.EventStatus `json:"outcome"`
 }
 
 // ProcessEvent takes one stored event to its effects. Its workflow ID is the event's ID.
 func ProcessEvent(ctx workflow.Context, event EventInput) (EventResult, error) {
 	outcome, err := process(ctx, event)
 	if err != nil {
-		outcome = store.Failed
+		outcome = apitypes.Failed
 	}
 	// This rides on the task that closes the workflow, so it costs no write of its own.
 	mark(ctx, Outcome.ValueSet(string(outcome)))
 	return EventResult{Outcome: outcome}, err
 }
 
-func process(ctx workflow.Context, event EventInput) (outcome store.Status, err error) {
-	in := activities.StepInput{EventID: event.EventID, Provider: event.Provider}
-	if err := event.run(ctx, persistEvent, in, nil); err != nil {
+func process(ctx workflow.Context, event EventInput) (apitypes.EventStatus, error) {
+	id := event.EventID
+	if _, err := persistEvent.run(ctx, event, activities.PersistEventInput{EventID: id}); err != nil {
 		return "", err
 	}
-	for answered := true; ; in.Reads++ {
-		if err := event.run(ctx, resolveSubject, in, nil); err != nil {
+	for reads, answered := 0, activities.ReconcileResult(true); ; reads++ {
+		if _, err := resolveSubject.run(ctx, event, activities.ResolveSubjectInput{EventID: id}); err != nil {
 			return "", err
 		}
-		var state activities.UpdateResult
-		if err := event.run(ctx, updateEntitlements, in, &state); err != nil {
+		state, err := updateEntitlements.run(ctx, event, activities.UpdateEntitlementsInput{EventID: id, Provider: event.Provider, Reads: reads})
+		if err != nil {
 			return "", err
 		}
-		in.Hold = state.Blind
-		if err := event.run(ctx, recordAnalytics, in, &outcome); err != nil {
+		status, err := recordAnalytics.run(ctx, event, activities.RecordAnalyticsInput{EventID: id, KeepPending: state.NeedsDetails})
+		if err != nil {
 			return "", err
 		}
-		pause, again := nextRead(state, in.Reads, answered)
+		pause, again := nextRead(state, reads, bool(answered))
 		if !again {
-			return outcome, nil
+			return apitypes.EventStatus(status), nil
 		}
 		if pause > 0 {
 			if err := workflow.Sleep(ctx, pause); err != nil {
 				return "", err
 			}
 		}
-		if err := event.run(ctx, reconcile, in, &answered); err != nil {
+		if answered, err = reconcile.run(ctx, event, activities.ReconcileInput{EventID: id}); err != nil {
 			return "", err
 		}
 	}
 }
 
 // nextRead says whether to read the provider, given the reads so far, and after what pause.
-func nextRead(state activities.UpdateResult, reads int, answered bool) (pause time.Duration, again bool) {
+func nextRead(state activities.UpdateEntitlementsResult, reads int, answered bool) (pause time.Duration, again bool) {
 	switch {
 	case state.Lagging:
 		return min(time.Second<<min(reads, 5), billing.ReadMargin), reads < laggingReadsMax

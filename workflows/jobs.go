@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// shiftsMax activities make about 600 history events, after which a job continues as new.
-	shiftsMax  = 100
+	// repeatsMax activities make about 600 history events, after which a job continues as new.
+	repeatsMax = 100
 	jobTimeout = 30 * time.Minute
 )
 
@@ -30,12 +30,12 @@ func providerJobOptions(summary, provider string, priority int) workflow.Activit
 	return options
 }
 
-// shifts runs an activity until it has no more to do. The job's progress is in the
+// repeat runs an activity until it has no more to do. The job's progress is in the
 // database, so the workflow continues as new with the same input.
-func shifts[In any](ctx workflow.Context, input In, activity string, job activities.Job, options workflow.ActivityOptions) error {
-	for range shiftsMax {
-		var more bool
-		if err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, job).Get(ctx, &more); err != nil || !more {
+func repeat[In, ActivityIn any](ctx workflow.Context, input In, activity string, activityInput ActivityIn, options workflow.ActivityOptions) error {
+	for range repeatsMax {
+		var more activities.MoreToDo
+		if err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, activityInput).Get(ctx, &more); err != nil || !bool(more) {
 			return err
 		}
 	}
@@ -50,17 +50,17 @@ type BackfillInput struct {
 
 // Backfill reads all of a provider's customers.
 func Backfill(ctx workflow.Context, in BackfillInput) error {
-	return shifts(ctx, in, "BackfillPages", activities.Job{Name: in.ID}, providerJobOptions("Read pages of customers", in.Provider, PriorityBackground))
+	return repeat(ctx, in, "BackfillPages", activities.BackfillPagesInput{Backfill: in.ID}, providerJobOptions("Read pages of customers", in.Provider, PriorityBackground))
 }
 
 // Deliver empties one destination's queue. While the destination fails, it shows as a pending activity.
-func Deliver(ctx workflow.Context, destination activities.Job) error {
-	return shifts(ctx, destination, "DeliverBatches", destination, jobOptions("Send what is due to "+destination.Name, 30*time.Second))
+func Deliver(ctx workflow.Context, in activities.DeliverBatchesInput) error {
+	return repeat(ctx, in, "DeliverBatches", in, jobOptions("Send what is due to "+in.Destination, 30*time.Second))
 }
 
 // Expire deletes raw events and changes that have had their time.
-func Expire(ctx workflow.Context, job activities.Job) error {
-	return shifts(ctx, job, "ExpireBatches", job, jobOptions("Delete expired bodies and changes", time.Minute))
+func Expire(ctx workflow.Context, in activities.ExpireBatchesInput) error {
+	return repeat(ctx, in, "ExpireBatches", in, jobOptions("Delete expired bodies and changes", time.Minute))
 }
 
 // Sweep checks a provider for drift. A retry would spend the budget again, so the next sweep serves as one.
@@ -72,7 +72,7 @@ func Sweep(ctx workflow.Context, req repair.SweepRequest) (report repair.SweepRe
 }
 
 // Recheck reads purchases again after a sync that came too close to an event to outrank it.
-func Recheck(ctx workflow.Context, in activities.RecheckInput) error {
+func Recheck(ctx workflow.Context, in activities.RecheckPurchasesInput) error {
 	if err := workflow.Sleep(ctx, billing.ReadMargin); err != nil {
 		return err
 	}

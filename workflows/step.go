@@ -11,18 +11,18 @@ import (
 )
 
 // A step is one of an event's activities.
-type step struct {
+type step[In, Out any] struct {
 	name, summary string
 	// callsProvider puts the step on the provider's own task queue, and never runs it locally.
 	callsProvider bool
 }
 
 var (
-	persistEvent       = step{name: "PersistEvent", summary: "Decode the stored body into facts"}
-	resolveSubject     = step{name: "ResolveSubject", summary: "Look up the user"}
-	updateEntitlements = step{name: "UpdateEntitlements", summary: "Work out access"}
-	recordAnalytics    = step{name: "RecordAnalytics", summary: "Record the business event"}
-	reconcile          = step{name: "Reconcile", summary: "Read the provider's API", callsProvider: true}
+	persistEvent       = step[activities.PersistEventInput, struct{}]{name: "PersistEvent", summary: "Decode the stored body into facts"}
+	resolveSubject     = step[activities.ResolveSubjectInput, struct{}]{name: "ResolveSubject", summary: "Look up the user"}
+	updateEntitlements = step[activities.UpdateEntitlementsInput, activities.UpdateEntitlementsResult]{name: "UpdateEntitlements", summary: "Work out access"}
+	recordAnalytics    = step[activities.RecordAnalyticsInput, activities.RecordAnalyticsResult]{name: "RecordAnalytics", summary: "Record the business event"}
+	reconcile          = step[activities.ReconcileInput, activities.ReconcileResult]{name: "Reconcile", summary: "Read the provider's API", callsProvider: true}
 )
 
 const (
@@ -32,33 +32,30 @@ const (
 
 var once = &temporal.RetryPolicy{MaximumAttempts: 1}
 
-// run gives a step one quick attempt. If that fails, it marks the workflow as stuck
-// and leaves the step to Temporal, which retries without limit and shows the cause.
-func (event EventInput) run(ctx workflow.Context, s step, in activities.StepInput, result any) error {
+// run gives a step one attempt, in this worker if it can. If that fails, it marks the workflow
+// as stuck and leaves the step to Temporal, which retries without limit and shows the cause.
+func (s step[In, Out]) run(ctx workflow.Context, event EventInput, in In) (result Out, err error) {
 	options := workflow.ActivityOptions{StartToCloseTimeout: stepTimeout, RetryPolicy: once, Summary: s.summary}
 	retryMax := 30 * time.Second
 	if s.callsProvider {
 		options.TaskQueue, options.Priority = ProviderQueue(event.Provider), temporal.Priority{PriorityKey: PriorityFresh}
 		options.StartToCloseTimeout, options.HeartbeatTimeout, retryMax = providerTimeout, activities.HeartbeatTimeout, 5*time.Minute
 	}
-	var err error
 	if event.Regular || s.callsProvider {
-		err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), s.name, in).Get(ctx, result)
+		err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), s.name, in).Get(ctx, &result)
 	} else {
 		local := workflow.LocalActivityOptions{StartToCloseTimeout: activities.LocalTimeout, RetryPolicy: once, Summary: s.summary}
-		quick := in
-		quick.Quick = true
-		err = workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, local), s.name, quick).Get(ctx, result)
+		err = workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, local), s.name, in).Get(ctx, &result)
 	}
 	if err == nil || ctx.Err() != nil {
-		return err
+		return result, err
 	}
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.NonRetryable() {
-		return failure
+		return result, failure
 	}
 	mark(ctx, StuckAt.ValueSet(s.name))
 	options.RetryPolicy = &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 2, MaximumInterval: retryMax}
-	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), s.name, in).Get(ctx, result)
+	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), s.name, in).Get(ctx, &result)
 	mark(ctx, StuckAt.ValueUnset())
-	return err
+	return result, err
 }

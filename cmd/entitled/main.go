@@ -25,7 +25,6 @@ import (
 var (
 	playDemo     = flag.Bool("demo", false, "play a short story on throwaway data, and keep serving")
 	temporalOnly = flag.Bool("temporal-only", false, "run only Temporal and its Web UI, to try a separate receiver and worker")
-	untuned      = flag.Bool("temporal-untuned", false, "leave Temporal's settings at their defaults, for benchmarks")
 )
 
 func main() {
@@ -68,7 +67,7 @@ func run(ctx context.Context, cfg config.Config, log *slog.Logger) error {
 		cfg.Service.DatabaseURL, endpoint.DatabaseURL = database.URL, database.URL
 	}
 	temporal, err := temporalserver.Start(ctx, temporalserver.Options{
-		DatabaseURL: cfg.Service.DatabaseURL, Addr: string(cfg.Service.TemporalAddr), UIAddr: string(cfg.Service.TemporalUIAddr), Untuned: *untuned, Log: log,
+		DatabaseURL: cfg.Service.DatabaseURL, Addr: string(cfg.Service.TemporalAddr), UIAddr: string(cfg.Service.TemporalUIAddr), Log: log,
 	})
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
 	"github.com/entitled-go/entitled/internal/web"
@@ -78,57 +79,24 @@ func decode[Body any](c *call) (body Body, err error) {
 	return body, nil
 }
 
-// A List is a reply that holds items under one name and, if there are more, the cursor "next".
-type List[T any] struct {
-	Name string
-	service.Page[T]
-}
-
-// MarshalJSON implements json.Marshaler.
-func (l List[T]) MarshalJSON() ([]byte, error) {
-	items, err := json.Marshal(append([]T{}, l.Items...))
-	fields := map[string]json.RawMessage{l.Name: items}
-	if err == nil && l.Next != "" {
-		fields["next"], err = json.Marshal(l.Next)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(fields)
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (l *List[T]) UnmarshalJSON(data []byte) error {
-	var fields map[string]json.RawMessage
-	err := json.Unmarshal(data, &fields)
-	for name, value := range fields {
-		if name == "next" {
-			err = errors.Join(err, json.Unmarshal(value, &l.Next))
-		} else {
-			l.Name, err = name, errors.Join(err, json.Unmarshal(value, &l.Items))
-		}
-	}
-	return err
-}
-
 // pages is route for a paged list.
 func pages[T any](a *api, pattern, name string, run func(*call, service.Window) (service.Page[T], error)) {
-	route(a, pattern, func(c *call) (List[T], error) {
-		w := service.Window{After: c.query("after"), Limit: service.LimitDefault}
+	route(a, pattern, func(c *call) (apitypes.List[T], error) {
+		w := service.Window{After: c.query("after"), Limit: apitypes.LimitDefault}
 		if text := c.query("limit"); text != "" {
-			if w.Limit, _ = strconv.Atoi(text); w.Limit < 1 || w.Limit > service.LimitMax {
-				return List[T]{}, apperror.New(apperror.Invalid, "limit must be from 1 to %d", service.LimitMax)
+			if w.Limit, _ = strconv.Atoi(text); w.Limit < 1 || w.Limit > apitypes.LimitMax {
+				return apitypes.List[T]{}, apperror.New(apperror.Invalid, "limit must be from 1 to %d", apitypes.LimitMax)
 			}
 		}
 		page, err := run(c, w)
-		return List[T]{name, page}, err
+		return apitypes.List[T]{Name: name, Items: page.Items, Next: page.Next}, err
 	})
 }
 
 // whole is route for a list that is always short.
 func whole[T any](a *api, pattern, name string, run func(context.Context, service.Actor) ([]T, error)) {
-	route(a, pattern, func(c *call) (List[T], error) {
+	route(a, pattern, func(c *call) (apitypes.List[T], error) {
 		items, err := run(c, c.actor)
-		return List[T]{name, service.Page[T]{Items: items}}, err
+		return apitypes.List[T]{Name: name, Items: items}, err
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"github.com/entitled-go/entitled/internal/config"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/pg"
 	"github.com/entitled-go/entitled/internal/version"
 )
 
@@ -49,7 +49,7 @@ func Main(name, about string, run func(context.Context, config.Config, *slog.Log
 		log.Warn("this is not a setting, and is ignored", "name", unknown)
 	}
 	if err == nil && *migrate {
-		err = store.Migrate(ctx, cfg.Service.DatabaseURL)
+		err = pg.Migrate(ctx, cfg.Service.DatabaseURL)
 	} else if err == nil {
 		err = run(ctx, cfg, log)
 	}

@@ -26,18 +26,19 @@ const drainTimeout = 12 * time.Second
 
 func (a *app) serveReceiver(ctx context.Context, tasks *errgroup.Group, starts *starter.Starter) (at Addresses, err error) {
 	cfg := a.Config.Service
-	public := webhooks.Server(webhooks.Routes(a.providers, a.store, starts, a.metrics, a.Log))
+	public := webhooks.Server(webhooks.Routes(a.Providers, a.Inbox, starts, a.Metrics, a.Log))
 	if at.Webhooks, err = a.serve(ctx, tasks, "WEBHOOK_ADDR", cfg.WebhookAddr, public); err != nil {
 		return at, err
 	}
 	operations := &service.Service{
-		Store: a.store, Temporal: a.temporal, Providers: a.providers, Finder: a.finder, Repairer: a.repairer, Policy: a.Config.Access, Log: a.Log,
-		APITokens: cfg.APITokens, AdminTokens: cfg.AdminTokens, Destinations: a.courier.Destinations(), WebhookURL: at.Webhooks,
+		DB: a.DB, Inbox: a.Inbox, Writer: a.Writer, Outbox: a.Outbox, Queries: a.Queries, Recomputer: a.Recomputer, Now: a.Now,
+		Temporal: a.temporal, Providers: a.Providers, Finder: a.Finder, Repairer: a.Repairer, Policy: a.Config.Access, Log: a.Log,
+		APITokens: cfg.APITokens, AdminTokens: cfg.AdminTokens, Destinations: a.Courier.Destinations(), WebhookURL: at.Webhooks,
 	}
-	a.metrics.Watch(operations.Summary)
+	a.Metrics.Watch(operations.Summary)
 	router := a.probes()
 	api.Mount(router, operations)
-	console.Mount(router, operations, a.keys)
+	console.Mount(router, operations, a.DB.Keys)
 	at.API, err = a.serve(ctx, tasks, "API_ADDR", cfg.APIAddr, private(router))
 	return at, err
 }
@@ -61,7 +62,7 @@ func (a *app) probes() chi.Router {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 		defer cancel()
 		switch {
-		case a.store.Ping(ctx) != nil:
+		case a.DB.Ping(ctx) != nil:
 			apperror.Write(w, apperror.New(apperror.Unavailable, "the database does not answer"))
 		// A receiver without Temporal still takes events, and must stay in its load balancer.
 		case a.Worker && a.temporal.Check(ctx) != nil:
@@ -70,7 +71,7 @@ func (a *app) probes() chi.Router {
 			ok(w, r)
 		}
 	})
-	router.Method(http.MethodGet, "/metrics", a.metrics.Handler())
+	router.Method(http.MethodGet, "/metrics", a.Metrics.Handler())
 	return router
 }
 

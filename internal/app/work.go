@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
-	"github.com/entitled-go/entitled/activities"
 	"github.com/entitled-go/entitled/workflows"
 )
 
@@ -26,14 +25,10 @@ var sizeCache sync.Once
 // work starts the Temporal workers, the schedules and the chores.
 func (a *app) work(ctx context.Context, tasks *errgroup.Group) error {
 	cfg := a.Config.Service
-	if err := a.store.AdoptPolicy(ctx); err != nil {
+	if err := a.Recomputer.AdoptPolicy(ctx); err != nil {
 		return err
 	}
 	sizeCache.Do(func() { worker.SetStickyWorkflowCacheSize(cachedWorkflows) })
-	steps := &activities.Activities{
-		Store: a.store, Providers: a.providers, Finder: a.finder, Repairer: a.repairer, Courier: a.courier,
-		RawRetention: cfg.RawRetention, ChangeRetention: cfg.ChangeRetention,
-	}
 	main := worker.New(a.temporal.SDK, workflows.TaskQueue, worker.Options{
 		WorkerStopTimeout: drainTimeout, MaxConcurrentWorkflowTaskExecutionSize: 4 * cfg.Concurrency, MaxConcurrentActivityExecutionSize: 2 * cfg.Concurrency,
 		MaxConcurrentWorkflowTaskPollers: 8, MaxConcurrentActivityTaskPollers: 4,
@@ -42,13 +37,13 @@ func (a *app) work(ctx context.Context, tasks *errgroup.Group) error {
 	})
 	workflows.Register(main)
 	all := []worker.Worker{main}
-	for _, name := range a.providers.Readable() {
+	for _, name := range a.Providers.Readable() {
 		all = append(all, worker.New(a.temporal.SDK, workflows.ProviderQueue(name), worker.Options{
 			WorkerStopTimeout: time.Second, MaxConcurrentActivityExecutionSize: providerSlots, DisableWorkflowWorker: true,
 		}))
 	}
 	for _, w := range all {
-		w.RegisterActivity(steps)
+		w.RegisterActivity(a.Activities)
 		if err := w.Start(); err != nil {
 			return fmt.Errorf("start the worker: %w", err)
 		}
@@ -83,22 +78,18 @@ func (a *app) chores(ctx context.Context, tasks *errgroup.Group) {
 			return nil
 		})
 	}
-	every(time.Second, "announce expiries", a.store.AnnounceExpiries)
-	every(time.Second, "apply the catalogue and settings", a.store.Resettle)
-	every(time.Second, "apply the new rules", a.repairer.UpgradePage)
-	every(time.Second, "fold the tallies", func(ctx context.Context) (bool, error) { return false, a.store.FoldTallies(ctx) })
-	if a.finder.Enabled() {
+	every(time.Second, "announce expiries", a.Writer.AnnounceExpiries)
+	every(time.Second, "apply the catalogue and settings", a.Recomputer.NextPage)
+	every(time.Second, "apply the new rules", a.Recomputer.UpgradePage)
+	every(time.Second, "fold the tallies", func(ctx context.Context) (bool, error) { return false, a.Inbox.FoldTallies(ctx) })
+	if a.Finder.Enabled() {
 		every(time.Second, "look up unresolved IDs", func(ctx context.Context) (bool, error) {
-			candidates, err := a.store.DueLookups(ctx)
-			if err != nil {
-				return false, err
-			}
-			return false, a.finder.Attach(ctx, a.store, candidates)
+			return false, a.Finder.RetryUnresolved(ctx)
 		})
 	}
-	for _, destination := range a.courier.Destinations() {
+	for _, destination := range a.Courier.Destinations() {
 		every(500*time.Millisecond, "deliver to "+destination, func(ctx context.Context) (bool, error) {
-			if due, err := a.store.HasDue(ctx, destination); err != nil || !due {
+			if due, err := a.Outbox.HasDue(ctx, destination); err != nil || !due {
 				return false, err
 			}
 			return false, a.temporal.Deliver(ctx, destination)
@@ -115,9 +106,9 @@ func (a *app) chores(ctx context.Context, tasks *errgroup.Group) {
 }
 
 func (a *app) schedule(ctx context.Context) error {
-	for _, name := range a.providers.Names() {
+	for _, name := range a.Providers.Names() {
 		var every time.Duration
-		if a.providers.Reader(name) != nil {
+		if a.Providers.Reader(name) != nil {
 			every = a.Config.Repair.SweepInterval
 		}
 		if err := a.temporal.ScheduleSweep(ctx, name, every); err != nil {

@@ -35,6 +35,26 @@ func (g Grant) inUTC() Grant {
 	return g
 }
 
+// A LoggedGrant is a grant as the access log shows it. The JSON form is stored.
+type LoggedGrant struct {
+	Entitlement string    `json:"entitlement_id"`
+	StartsAt    time.Time `json:"starts_at,omitzero"`
+	ExpiresAt   time.Time `json:"expires_at"`
+	AccessUntil time.Time `json:"access_until"`
+	WillRenew   bool      `json:"will_renew"`
+	Quantity    int       `json:"quantity"`
+	Withheld    bool      `json:"withheld"`
+}
+
+// LoggedGrants converts grants for the access log. The result is never nil, and its entries can be compared with ==.
+func LoggedGrants(grants []Grant) []LoggedGrant {
+	logged := make([]LoggedGrant, len(grants))
+	for i, g := range grants {
+		logged[i] = LoggedGrant{g.Entitlement, g.StartsAt.UTC(), g.ExpiresAt.UTC(), g.AccessUntil.UTC(), g.WillRenew, max(g.Quantity, 1), g.Withheld}
+	}
+	return logged
+}
+
 // Grants works out the access that a purchase gives its owners.
 func (p Policy) Grants(s State, o Ownership, catalogue Catalogue, now time.Time) []Grant {
 	var grants []Grant

@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,30 @@ type BusinessEvent struct {
 	Repeatable bool `json:"repeatable,omitempty"`
 	// Items default to those of the purchase.
 	Items []Item `json:"items,omitempty"`
+}
+
+// DedupKey is the same for all reports of one thing. A test never passes for the real thing.
+func (b BusinessEvent) DedupKey(eventID string, sandbox bool) string {
+	key := cmp.Or(b.Key, "event:"+eventID)
+	if sandbox {
+		return "sandbox:" + key
+	}
+	return key
+}
+
+// A SoldItem is a product in analytics and notifications. The JSON form is stored.
+type SoldItem struct {
+	Product  string `json:"product"`
+	Price    string `json:"price,omitempty"`
+	Quantity int    `json:"quantity"`
+}
+
+// SoldItems is nil while no item is known.
+func SoldItems(items []Item) (sold []SoldItem) {
+	for _, it := range items {
+		sold = append(sold, SoldItem{it.Product, it.Price, max(it.Quantity, 1)})
+	}
+	return sold
 }
 
 // EventName is a word of the analytics vocabulary, which all providers share.
@@ -55,6 +80,9 @@ const (
 	StoreStripe = "stripe"
 	StorePaddle = "paddle"
 )
+
+// Manual stands in the place of a provider and a store for what operators decide by hand.
+const Manual = "manual"
 
 // Money builds a movement of money. The name sets the amount's sign and the kind
 // in the key; store and ids tell the movement from all others of that kind.

@@ -28,6 +28,15 @@ type Check struct {
 	Unresolved bool
 }
 
+// WithReads brings the check up to date with the reads among a purchase's facts.
+func (c Check) WithReads(s State) Check {
+	// Last was stored to the microsecond.
+	if s.LastRead != nil && s.LastRead.Learned().Truncate(time.Microsecond).After(c.Last) {
+		c.Last, c.Missing = s.LastRead.Learned(), false
+	}
+	return c
+}
+
 // renewalDue is when the next period should have been reported. It is zero if none is expected.
 func renewalDue(t Terms) time.Time {
 	if !t.Status.GivesAccess() {

@@ -11,7 +11,7 @@ import (
 // A Fact is what one source knew about a purchase or a customer at one moment.
 // A zero field says nothing. The JSON form is stored, so its names are permanent.
 type Fact struct {
-	// Source names the event, read, report or operator action. The store sets it.
+	// Source names the event, read, report or operator action. It is set when the fact is loaded.
 	Source string `json:"-"`
 
 	// Purchase is the provider's lasting ID, unique within Scope. It is empty in

@@ -117,3 +117,8 @@ func idSet(ids []ID) []ID {
 func overlap[T comparable](a, b []T) bool {
 	return slices.ContainsFunc(a, func(v T) bool { return slices.Contains(b, v) })
 }
+
+// WithoutAnonymous leaves out the names that start with AnonymousPrefix, which mean nothing to a person or a provider.
+func WithoutAnonymous(ids []string) []string {
+	return slices.DeleteFunc(ids, func(id string) bool { return strings.HasPrefix(id, AnonymousPrefix) })
+}

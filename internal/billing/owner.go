@@ -29,18 +29,17 @@ type Tenure struct {
 	Subject string    `json:"subject"`
 }
 
-// A Pin fixes the owner for as long as the purchase stays with the same customer.
-type Pin struct {
-	// Subject may be empty, to keep a purchase from all rivals.
-	Subject  string `json:"subject"`
-	Customer []ID   `json:"customer"`
-	// Settled marks an operator's decision. Other pins leave the conflict listed.
-	Settled bool `json:"settled"`
-}
+// Unresolved reports whether the purchase waits for a subject.
+func (o Ownership) Unresolved() bool { return len(o.Owners) == 0 && !o.Erased }
 
-// Covers reports whether there is a pin, and it is for the customer with these IDs.
-func (pin *Pin) Covers(ids []ID) bool {
-	return pin != nil && (len(pin.Customer) == 0 || overlap(pin.Customer, ids))
+// OwnerAt gives the subject who owned the purchase at a time, if any.
+func (o Ownership) OwnerAt(at time.Time) (subject string) {
+	for _, tenure := range o.History {
+		if !tenure.Since.After(at) {
+			subject = tenure.Subject
+		}
+	}
+	return subject
 }
 
 // A holder is a customer who had the purchase from some time on.

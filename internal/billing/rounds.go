@@ -2,6 +2,8 @@ package billing
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -30,4 +32,28 @@ func Rounds(facts []Fact) map[string][]int {
 		}
 	}
 	return rounds
+}
+
+// A Repeat is a business event that counts a movement again, under a key of its own.
+type Repeat struct {
+	// Fact is the index of the fact whose event may stand for it.
+	Fact  int
+	Event BusinessEvent
+}
+
+// Repeats lists the movements after the first of each key in Rounds. Each is offered under every fact that
+// begins one of that key's movements, the right one first: rows never change, and the right event may have
+// arrived first and taken an earlier key. The first offer that can be recorded stands.
+func Repeats(facts []Fact) (repeats []Repeat) {
+	rounds := Rounds(facts)
+	for _, key := range slices.Sorted(maps.Keys(rounds)) {
+		for n, starts := 1, rounds[key]; n < len(starts); n++ {
+			for _, i := range slices.Concat(starts[n:], starts[:n]) {
+				event := facts[i].Business[0]
+				event.Key = fmt.Sprint(key, "#", n+1)
+				repeats = append(repeats, Repeat{i, event})
+			}
+		}
+	}
+	return repeats
 }

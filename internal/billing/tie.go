@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A Tie is what facts say about customers, apart from any one purchase. It is
-// filed under each of its anchors. The JSON form is stored.
+// A Tie is a relation between customers' IDs, such as an alias or a transfer, that holds apart from
+// any one purchase. It is filed under each of its Anchors, the IDs that lead to it. The JSON form is stored.
 type Tie struct {
 	Kind TieKind `json:"kind"`
 	// At is the time of the earliest fact that stated the tie.
@@ -63,7 +63,9 @@ type Entry struct {
 	// Subject is empty for an unknown or erased ID.
 	Subject string
 	Erased  bool
-	Ties    []Tie
+	// Latecomer marks an ID that purchases last saw as unknown, and that has just become a subject's.
+	Latecomer bool
+	Ties      []Tie
 }
 
 // A Directory looks up an ID. Ownership depends on exactly the IDs that it asks for.

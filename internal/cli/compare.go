@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/csvfile"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type compareCmd struct {
@@ -40,7 +40,7 @@ func (c compareCmd) Run(s *session) error {
 	// An export may list old and new purchases of one entitlement, and the best of them is its answer.
 	best := map[[2]string]csvfile.AccessRow{}
 	parse := func(r io.Reader) iter.Seq2[csvfile.AccessRow, error] { return csvfile.AccessRows(r, time.Now()) }
-	err := inBatches(s, c.File, "Reading", service.LimitMax, parse, func(rows []csvfile.AccessRow) error {
+	err := inBatches(s, c.File, "Reading", apitypes.LimitMax, parse, func(rows []csvfile.AccessRow) error {
 		for _, row := range rows {
 			key := [2]string{row.Subject, row.Entitlement}
 			had, seen := best[key]
@@ -60,7 +60,7 @@ func (c compareCmd) Run(s *session) error {
 	reads.SetLimit(atOnce)
 	for i, row := range accessRows {
 		reads.Go(func() error {
-			access, err := client.Get[service.Access](ctx, s.api, client.Path("subjects", row.Subject, "entitlements"))
+			access, err := client.Get[apitypes.Access](ctx, s.api, client.Path("subjects", row.Subject, "entitlements"))
 			found[i] = c.differ(row, access)
 			bar.add(1)
 			return err
@@ -87,9 +87,9 @@ func (c compareCmd) Run(s *session) error {
 	return err
 }
 
-func (c compareCmd) differ(b csvfile.AccessRow, access service.Access) *difference {
-	var ours store.Entitlement
-	if i := slices.IndexFunc(access.Entitlements, func(e store.Entitlement) bool { return e.ID == b.Entitlement }); i >= 0 {
+func (c compareCmd) differ(b csvfile.AccessRow, access apitypes.Access) *difference {
+	var ours billing.Entitlement
+	if i := slices.IndexFunc(access.Entitlements, func(e billing.Entitlement) bool { return e.ID == b.Entitlement }); i >= 0 {
 		ours = access.Entitlements[i]
 	}
 	sameEnd := b.ExpiresAt.IsZero() || ours.ExpiresAt != nil && ours.ExpiresAt.Sub(b.ExpiresAt).Abs() <= c.Tolerance

@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // outcomeWait is how long a command waits to say how an event went.
@@ -26,15 +26,15 @@ type Filter struct {
 	Undecoded bool   `help:"Only those whose body is kept past its expiry because it was never decoded."`
 }
 
-func (f Filter) filter() store.EventFilter {
-	return store.EventFilter{
-		Status: store.Status(f.Status), Provider: f.Provider, Type: f.Type, Since: f.Since.resolve(-1), Until: f.Until.resolve(-1), Undecoded: f.Undecoded,
+func (f Filter) filter() apitypes.EventFilter {
+	return apitypes.EventFilter{
+		Status: apitypes.EventStatus(f.Status), Provider: f.Provider, Type: f.Type, Since: f.Since.resolve(-1), Until: f.Until.resolve(-1), Undecoded: f.Undecoded,
 	}
 }
 
 const eventHeader = "ID|PROVIDER|TYPE|STATUS|RECEIVED (UTC)|SUBJECT|ERROR"
 
-func eventCells(e store.Event) []string {
+func eventCells(e apitypes.Event) []string {
 	return []string{e.ID, e.Provider, e.Type, string(e.Status), when(&e.ReceivedAt), text(e.Subject), e.Error}
 }
 
@@ -62,8 +62,8 @@ func (c eventsShowCmd) Run(s *session) error {
 	return do(s, http.MethodGet, client.Path("events", c.ID), nil, s.event)
 }
 
-func (s *session) event(e service.Event) {
-	table(s, "", eventHeader, []store.Event{e.Event}, eventCells)
+func (s *session) event(e apitypes.EventDetail) {
+	table(s, "", eventHeader, []apitypes.Event{e.Event}, eventCells)
 	if run := e.Workflow; run != nil && run.Step != "" {
 		s.gap()
 		s.say("Stuck at %s, attempt %d: %s", run.Step, run.Attempt, run.Cause)
@@ -77,14 +77,14 @@ func (s *session) event(e service.Event) {
 // outcome waits for an event's final status and shows it. Anything but success is a finding.
 func (s *session) outcome(id string) error {
 	for end := time.Now().Add(outcomeWait); ; time.Sleep(100 * time.Millisecond) {
-		e, err := client.Get[service.Event](s, s.api, client.Path("events", id))
+		e, err := client.Get[apitypes.EventDetail](s, s.api, client.Path("events", id))
 		if err != nil {
 			return err
 		}
-		if e.Status == store.Pending && time.Now().Before(end) {
+		if e.Status == apitypes.Pending && time.Now().Before(end) {
 			continue
 		}
-		if err := show(s, e, s.event); err != nil || e.Status == store.Processed || e.Status == store.Unresolved {
+		if err := show(s, e, s.event); err != nil || e.Status == apitypes.Processed || e.Status == apitypes.Unresolved {
 			return err
 		}
 		return errFindings
@@ -108,7 +108,7 @@ type testEventCmd struct {
 }
 
 func (c testEventCmd) Run(s *session) error {
-	sent, err := client.Do[service.TestEvent](s, s.api, http.MethodPost, client.Path("providers", c.Provider, "test-event"), nil)
+	sent, err := client.Do[apitypes.TestEvent](s, s.api, http.MethodPost, client.Path("providers", c.Provider, "test-event"), nil)
 	if err != nil {
 		return err
 	}
@@ -133,14 +133,14 @@ func (c replayCmd) Run(s *session) error {
 	if c.ID == "" {
 		return c.many(s)
 	}
-	replayed, err := client.Do[service.Replayed](s, s.api, http.MethodPost, client.Path("events", c.ID, "replay")+fmt.Sprint("?dry_run=", c.DryRun), nil)
+	replayed, err := client.Do[apitypes.Replayed](s, s.api, http.MethodPost, client.Path("events", c.ID, "replay")+fmt.Sprint("?dry_run=", c.DryRun), nil)
 	if err != nil {
 		return err
 	}
 	if !c.DryRun {
 		return s.outcome(c.ID)
 	}
-	return show(s, replayed, func(r service.Replayed) {
+	return show(s, replayed, func(r apitypes.Replayed) {
 		s.changes(r.Changes)
 		s.say("A replay would make %d changes of access.", len(r.Changes))
 	})
@@ -148,7 +148,7 @@ func (c replayCmd) Run(s *session) error {
 
 // many checks every page before it replays any, so that the brake stops all of a replay and not the rest of one.
 func (c replayCmd) many(s *session) error {
-	req := service.ReplayRequest{EventFilter: c.filter(), DryRun: true, Confirm: c.Confirm}
+	req := apitypes.ReplayRequest{EventFilter: c.filter(), DryRun: true, Confirm: c.Confirm}
 	report, err := replayPages(s, req, "Checking", 0)
 	if err == nil && !c.DryRun && report.Brake != "" && !c.Confirm {
 		err = fmt.Errorf("%s, with --confirm; --dry-run lists them", report.Brake)
@@ -161,18 +161,18 @@ func (c replayCmd) many(s *session) error {
 	if err != nil {
 		return err
 	}
-	return show(s, report, func(r service.ReplayReport) {
+	return show(s, report, func(r apitypes.ReplayReport) {
 		s.changes(r.Changes)
 		s.say("%s %d events: %d changes of access, and %d events that still cannot be decoded.", verb, r.Events, len(r.Changes), r.Undecodable)
 	})
 }
 
-func replayPages(s *session, req service.ReplayRequest, label string, total int64) (service.ReplayReport, error) {
+func replayPages(s *session, req apitypes.ReplayRequest, label string, total int64) (apitypes.ReplayReport, error) {
 	bar := s.progress(label, total)
 	defer bar.end()
-	all := service.ReplayReport{Changes: []store.AccessChange{}}
+	all := apitypes.ReplayReport{Changes: []billing.AccessChange{}}
 	for more := true; more; more = req.After != "" {
-		page, err := client.Do[service.ReplayReport](s, s.api, http.MethodPost, "/replays", req)
+		page, err := client.Do[apitypes.ReplayReport](s, s.api, http.MethodPost, "/replays", req)
 		if err != nil {
 			return all, err
 		}

@@ -7,12 +7,10 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/csvfile"
 	"github.com/entitled-go/entitled/internal/provider/registry"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // inBatches reads a whole file once, so that a bad row stops the work before it
@@ -56,23 +54,23 @@ type importCmd struct {
 }
 
 type imported struct {
-	service.ImportReport
+	apitypes.ImportReport
 	Links int `json:"links"`
 }
 
 func (c importCmd) Run(s *session) error {
 	var all imported
 	parse := func(r io.Reader) iter.Seq2[csvfile.Subject, error] { return csvfile.Subjects(r, registry.Names()) }
-	err := inBatches(s, c.File, "Importing", service.RegistrationsMax, parse, func(rows []csvfile.Subject) error {
-		var body api.Subjects
+	err := inBatches(s, c.File, "Importing", apitypes.RegistrationsMax, parse, func(rows []csvfile.Subject) error {
+		var body apitypes.ImportRequest
 		for _, row := range rows {
-			r := store.Registration{ID: row.ID}
+			r := apitypes.Registration{ID: row.ID}
 			for _, link := range row.Links {
-				r.Links, all.Links = append(r.Links, store.Link(link)), all.Links+1
+				r.Links, all.Links = append(r.Links, apitypes.Link(link)), all.Links+1
 			}
 			body.Subjects = append(body.Subjects, r)
 		}
-		report, err := client.Do[service.ImportReport](s, s.api, http.MethodPost, "/subjects", body)
+		report, err := client.Do[apitypes.ImportReport](s, s.api, http.MethodPost, "/subjects", body)
 		if err != nil {
 			return fmt.Errorf("%w. Nothing from line %d on was imported; importing the file again is safe", err, rows[0].Line)
 		}

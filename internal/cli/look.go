@@ -7,16 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type statusCmd struct{}
 
 func (statusCmd) Run(s *session) error {
-	return do(s, http.MethodGet, "/status", nil, func(sum store.Summary) {
+	return do(s, http.MethodGet, "/status", nil, func(sum apitypes.Summary) {
 		e, p := sum.Events, sum.Purchases
 		s.say("Events     %d processed, %d pending, %d unresolved, %d failed", e.Processed, e.Pending, e.Unresolved, e.Failed)
 		if e.Pending > 0 {
@@ -29,13 +28,13 @@ func (statusCmd) Run(s *session) error {
 			s.say("           a change of catalogue, settings or rules is still being applied")
 		}
 		s.gap()
-		table(s, "No provider is configured.", "PROVIDER|LAST EVENT (UTC)|LAST SWEEP|BRAKE", sum.Providers, func(p store.ProviderSummary) []string {
+		table(s, "No provider is configured.", "PROVIDER|LAST EVENT (UTC)|LAST SWEEP|BRAKE", sum.Providers, func(p apitypes.ProviderSummary) []string {
 			return []string{p.Name, when(p.LastEventAt), when(p.LastSweepAt), p.Brake}
 		})
 		if len(sum.Destinations) > 0 {
 			s.gap()
 		}
-		table(s, "", "DESTINATION|BACKLOG|OLDEST|SET ASIDE|LAST ERROR", sum.Destinations, func(d store.Destination) []string {
+		table(s, "", "DESTINATION|BACKLOG|OLDEST|SET ASIDE|LAST ERROR", sum.Destinations, func(d apitypes.Destination) []string {
 			return []string{d.Name, fmt.Sprint(d.Backlog), seconds(d.OldestSeconds), fmt.Sprint(d.Failed), d.LastError}
 		})
 	})
@@ -44,13 +43,13 @@ func (statusCmd) Run(s *session) error {
 type doctorCmd struct{}
 
 func (doctorCmd) Run(s *session) error {
-	checks, err := client.Get[api.List[service.Check]](s, s.api, "/doctor")
+	checks, err := client.Get[apitypes.List[apitypes.Check]](s, s.api, "/doctor")
 	if err == nil {
-		err = show(s, checks, func(checks api.List[service.Check]) {
-			table(s, "", "CHECK|OK|DETAIL", checks.Items, func(c service.Check) []string { return []string{c.Name, yes(c.OK), c.Detail} })
+		err = show(s, checks, func(checks apitypes.List[apitypes.Check]) {
+			table(s, "", "CHECK|OK|DETAIL", checks.Items, func(c apitypes.Check) []string { return []string{c.Name, yes(c.OK), c.Detail} })
 		})
 	}
-	if err == nil && slices.ContainsFunc(checks.Items, func(c service.Check) bool { return !c.OK }) {
+	if err == nil && slices.ContainsFunc(checks.Items, func(c apitypes.Check) bool { return !c.OK }) {
 		return errFindings
 	}
 	return err
@@ -61,7 +60,7 @@ type searchCmd struct {
 }
 
 func (c searchCmd) Run(s *session) error {
-	return do(s, http.MethodGet, "/search?q="+url.QueryEscape(strings.TrimSpace(c.ID)), nil, func(m store.Matches) {
+	return do(s, http.MethodGet, "/search?q="+url.QueryEscape(strings.TrimSpace(c.ID)), nil, func(m apitypes.Matches) {
 		if len(m.Subjects)+len(m.Purchases)+len(m.Events) == 0 {
 			s.say("Nothing has exactly this ID. IDs are case-sensitive.")
 		}
@@ -82,10 +81,10 @@ type explainCmd struct {
 }
 
 func (c explainCmd) Run(s *session) error {
-	return do(s, http.MethodGet, client.Path("subjects", c.Subject, "explain"), nil, func(e service.Explanation) {
+	return do(s, http.MethodGet, client.Path("subjects", c.Subject, "explain"), nil, func(e apitypes.Explanation) {
 		s.say("%s", e.Answer)
 		s.gap()
-		table(s, "", "ENTITLEMENT|ACTIVE|EXPIRES (UTC)|QUANTITY|PURCHASE|DECIDED BY", e.Entitlements, func(x service.ExplainedEntitlement) []string {
+		table(s, "", "ENTITLEMENT|ACTIVE|EXPIRES (UTC)|QUANTITY|PURCHASE|DECIDED BY", e.Entitlements, func(x apitypes.ExplainedEntitlement) []string {
 			return []string{x.ID, yes(x.Active), expiry(x.Entitlement), fmt.Sprint(x.Quantity), x.Purchase, x.DecidedBy}
 		})
 		for _, p := range e.Purchases {
@@ -94,7 +93,7 @@ func (c explainCmd) Run(s *session) error {
 			for _, warning := range p.Warnings {
 				s.say("! %s", warning)
 			}
-			table(s, "", "  AT (UTC)|SOURCE|TYPE|NOTE", p.Timeline, func(m service.Moment) []string {
+			table(s, "", "  AT (UTC)|SOURCE|TYPE|NOTE", p.Timeline, func(m apitypes.Moment) []string {
 				var notes []string
 				if m.Source == p.DecidedBy {
 					notes = append(notes, "decides")
@@ -121,7 +120,7 @@ func (c explainCmd) Run(s *session) error {
 
 const purchaseHeader = "KEY|PROVIDER|ID|STATUS|PRODUCTS|SUBJECT|CUSTOMER IDS|NOTE"
 
-func purchaseCells(p store.Purchase) []string {
+func purchaseCells(p apitypes.Purchase) []string {
 	note := string(p.Doubt)
 	if len(p.Rivals) > 0 {
 		note = "conflict: " + strings.Join(p.Rivals, ", ")
@@ -141,7 +140,7 @@ func (c purchasesCmd) Run(s *session) error {
 type correctionsCmd struct{ Limit }
 
 func (c correctionsCmd) Run(s *session) error {
-	grants := func(grants []store.LoggedGrant) string {
+	grants := func(grants []billing.LoggedGrant) string {
 		var parts []string
 		for _, g := range grants {
 			parts = append(parts, fmt.Sprintf("%s x%d until %s, renews: %s", g.Entitlement, g.Quantity, when(&g.ExpiresAt), yes(g.WillRenew)))
@@ -149,14 +148,14 @@ func (c correctionsCmd) Run(s *session) error {
 		return strings.Join(parts, "; ")
 	}
 	return listing(s, "/corrections", url.Values{}, c.Limit, "No read has corrected anything.", "AT (UTC)|SUBJECT|CAUSE|WE BELIEVED|THE PROVIDER SAID",
-		func(e store.LogEntry) []string {
+		func(e apitypes.LogEntry) []string {
 			return []string{when(&e.At), e.Subject, string(e.Cause), grants(e.Before), grants(e.After)}
 		})
 }
 
 const auditHeader = "AT (UTC)|TOKEN|ACTION|SUBJECT|TARGET|DETAIL"
 
-func auditCells(e store.AuditEntry) []string {
+func auditCells(e apitypes.AuditEntry) []string {
 	return []string{when(&e.At), e.Actor, e.Action, e.Subject, e.Target, e.Detail}
 }
 

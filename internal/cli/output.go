@@ -16,10 +16,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // plain keeps other people's text from steering the terminal.
@@ -88,22 +87,22 @@ type Limit struct {
 
 // listing follows a list's pages up to the limit, and shows the rows.
 func listing[Row any](s *session, path string, query url.Values, l Limit, none, header string, cells func(Row) []string) error {
-	var all api.List[Row]
+	var all apitypes.List[Row]
 	for more := true; more; more = all.Next != "" && (l.Limit <= 0 || len(all.Items) < l.Limit) {
-		size := service.LimitMax
+		size := apitypes.LimitMax
 		if l.Limit > 0 {
 			size = min(size, l.Limit-len(all.Items))
 		}
 		query.Set("limit", strconv.Itoa(size))
 		query.Set("after", all.Next)
-		page, err := client.Do[api.List[Row]](s, s.api, http.MethodGet, path+"?"+query.Encode(), nil)
+		page, err := client.Do[apitypes.List[Row]](s, s.api, http.MethodGet, path+"?"+query.Encode(), nil)
 		if err != nil {
 			return err
 		}
 		page.Items = append(all.Items, page.Items...)
 		all = page
 	}
-	return show(s, all, func(all api.List[Row]) {
+	return show(s, all, func(all apitypes.List[Row]) {
 		if table(s, none, header, all.Items, cells); all.Next != "" {
 			fmt.Fprintln(s.err, "There may be more: raise --limit.")
 		}
@@ -148,22 +147,22 @@ func text(s *string) string {
 
 func seconds(n float64) string { return (time.Duration(n) * time.Second).String() }
 
-func (s *session) access(a service.Access) {
-	table(s, "No entitlements.", "ENTITLEMENT|ACTIVE|EXPIRES (UTC)|RENEWS|QUANTITY", a.Entitlements, func(e store.Entitlement) []string {
+func (s *session) access(a apitypes.Access) {
+	table(s, "No entitlements.", "ENTITLEMENT|ACTIVE|EXPIRES (UTC)|RENEWS|QUANTITY", a.Entitlements, func(e billing.Entitlement) []string {
 		return []string{e.ID, yes(e.Active), expiry(e), yes(e.WillRenew), fmt.Sprint(e.Quantity)}
 	})
 }
 
-func expiry(e store.Entitlement) string {
+func expiry(e billing.Entitlement) string {
 	if e.ExpiresAt == nil && e.Active {
 		return "never"
 	}
 	return when(e.ExpiresAt)
 }
 
-func (s *session) changes(changes []store.AccessChange) {
-	table(s, "", "SUBJECT|ENTITLEMENT|CHANGE", changes, func(c store.AccessChange) []string {
-		return []string{c.Subject, c.Entitlement, strings.TrimPrefix(c.Type, "entitlement.")}
+func (s *session) changes(changes []billing.AccessChange) {
+	table(s, "", "SUBJECT|ENTITLEMENT|CHANGE", changes, func(c billing.AccessChange) []string {
+		return []string{c.Subject, c.Entitlement, strings.TrimPrefix(string(c.Type), "entitlement.")}
 	})
 }
 

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/csvfile"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type sweepCmd struct {
@@ -23,11 +22,11 @@ type sweepCmd struct {
 
 func (c sweepCmd) Run(s *session) error {
 	bar := s.progress("Sweeping", 0)
-	report, err := client.Do[repair.SweepReport](s, s.api, http.MethodPost, "/sweeps", repair.SweepRequest(c))
+	report, err := client.Do[apitypes.SweepReport](s, s.api, http.MethodPost, "/sweeps", apitypes.SweepRequest(c))
 	if bar.end(); err != nil {
 		return err
 	}
-	err = show(s, report, func(r repair.SweepReport) {
+	err = show(s, report, func(r apitypes.SweepReport) {
 		s.say("Read %d purchases in %d calls: %d changes of access, %d missed events, %d failed reads.", r.Read, r.Calls, r.Changed, r.MissedEvents, r.Failed)
 		if r.Brake != "" {
 			s.say("The sweep is stopped: %s, with --all --confirm.", r.Brake)
@@ -48,12 +47,12 @@ func (c upgradeCmd) Run(s *session) error {
 	if c.Confirm {
 		method, path = http.MethodPost, "/upgrade/confirm"
 	}
-	status, err := client.Do[service.UpgradeStatus](s, s.api, method, path, nil)
+	status, err := client.Do[apitypes.UpgradeStatus](s, s.api, method, path, nil)
 	if err != nil {
 		return err
 	}
 	stopped := status.Brake != ""
-	err = show(s, status, func(status service.UpgradeStatus) {
+	err = show(s, status, func(status apitypes.UpgradeStatus) {
 		switch {
 		case stopped:
 			s.changes(status.Changes)
@@ -84,16 +83,16 @@ const customersAtOnce = 20
 
 func (c backfillCmd) Run(s *session) error {
 	if c.Cancel != "" {
-		return do(s, http.MethodDelete, client.Path("backfills", c.Cancel), nil, func(service.BackfillStatus) { s.say("Cancelled.") })
+		return do(s, http.MethodDelete, client.Path("backfills", c.Cancel), nil, func(apitypes.BackfillStatus) { s.say("Cancelled.") })
 	}
 	if c.OnlyIDs && c.IDs == "" {
 		return errors.New("--only-ids needs --ids")
 	}
-	req := service.BackfillRequest{Provider: c.Provider, DryRun: c.DryRun, Notify: c.Notify}
-	all := service.CustomersReport{Changes: []store.AccessChange{}, Skipped: []provider.Unreadable{}}
+	req := apitypes.BackfillRequest{Provider: c.Provider, DryRun: c.DryRun, Notify: c.Notify}
+	all := apitypes.CustomersReport{Changes: []billing.AccessChange{}, Skipped: []provider.Unreadable{}}
 	if c.IDs != "" {
 		err := inBatches(s, c.IDs, "Reading the listed customers", customersAtOnce, csvfile.IDs, func(ids []string) error {
-			report, err := client.Do[service.CustomersReport](s, s.api, http.MethodPost, "/backfills/customers", service.CustomersRequest{BackfillRequest: req, IDs: ids})
+			report, err := client.Do[apitypes.CustomersReport](s, s.api, http.MethodPost, "/backfills/customers", apitypes.CustomersRequest{BackfillRequest: req, IDs: ids})
 			all.Add(report.Progress)
 			all.Changes, all.Skipped = append(all.Changes, report.Changes...), append(all.Skipped, report.Skipped...)
 			return err
@@ -114,9 +113,9 @@ func (c backfillCmd) Run(s *session) error {
 		status.Changed += all.Changed
 		again := func(u provider.Unreadable) bool { return slices.Contains(status.Skipped, u) }
 		status.Skipped = append(slices.DeleteFunc(all.Skipped, again), status.Skipped...)
-		all = service.CustomersReport{Progress: status.Progress, Changes: append(all.Changes, status.Changes...), Skipped: status.Skipped}
+		all = apitypes.CustomersReport{Progress: status.Progress, Changes: append(all.Changes, status.Changes...), Skipped: status.Skipped}
 	}
-	err := show(s, all, func(r service.CustomersReport) {
+	err := show(s, all, func(r apitypes.CustomersReport) {
 		verb, bound := "made", ""
 		if c.DryRun {
 			verb, bound = "would make", "Up to "
@@ -131,16 +130,16 @@ func (c backfillCmd) Run(s *session) error {
 	return err
 }
 
-func watchBackfill(s *session, req service.BackfillRequest) (status service.BackfillStatus, err error) {
-	if status.Backfill, err = client.Do[store.Backfill](s, s.api, http.MethodPost, "/backfills", req); err != nil {
+func watchBackfill(s *session, req apitypes.BackfillRequest) (status apitypes.BackfillStatus, err error) {
+	if status.Backfill, err = client.Do[apitypes.Backfill](s, s.api, http.MethodPost, "/backfills", req); err != nil {
 		return status, err
 	}
 	fmt.Fprintf(s.err, "Backfill %s runs on the workers, and goes on if you stop watching.\n", status.ID)
 	bar := s.progress("Reading purchases", 0)
 	defer bar.end()
-	for shown := (store.Backfill{}); status.EndedAt == nil; shown = status.Backfill {
+	for shown := (apitypes.Backfill{}); status.EndedAt == nil; shown = status.Backfill {
 		time.Sleep(200 * time.Millisecond)
-		if status, err = client.Get[service.BackfillStatus](s, s.api, client.Path("backfills", status.ID)); err != nil {
+		if status, err = client.Get[apitypes.BackfillStatus](s, s.api, client.Path("backfills", status.ID)); err != nil {
 			return status, err
 		}
 		if bar.add(int(status.Read - shown.Read)); status.Error != shown.Error && status.Error != "" && status.EndedAt == nil {

@@ -6,23 +6,21 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type productsListCmd struct{}
 
 func (productsListCmd) Run(s *session) error {
-	return do(s, http.MethodGet, "/products", nil, func(c service.Catalogue) {
-		table(s, "The catalogue is empty.", "PROVIDER|PRODUCT|ENTITLEMENTS|DAYS", c.Products, func(p store.Product) []string {
+	return do(s, http.MethodGet, "/products", nil, func(c apitypes.Catalogue) {
+		table(s, "The catalogue is empty.", "PROVIDER|PRODUCT|ENTITLEMENTS|DAYS", c.Products, func(p apitypes.Product) []string {
 			return []string{p.Provider, p.Product, strings.Join(p.Entitlements, ", "), strings.TrimPrefix(fmt.Sprint(p.Days), "0")}
 		})
 		if len(c.Unmapped) > 0 {
 			s.gap()
 		}
-		table(s, "", "PROVIDER|UNMAPPED PRODUCT|PURCHASES", c.Unmapped, func(p store.UnmappedProduct) []string {
+		table(s, "", "PROVIDER|UNMAPPED PRODUCT|PURCHASES", c.Unmapped, func(p apitypes.UnmappedProduct) []string {
 			return []string{p.Provider, p.Product, fmt.Sprint(p.Purchases)}
 		})
 	})
@@ -36,7 +34,7 @@ type Product struct {
 }
 
 func (p Product) edit(s *session, method string, body any) error {
-	return do(s, method, client.Path("products", p.Provider, p.Product)+fmt.Sprint("?confirm=", p.Confirm), body, func(e service.CatalogueEdit) {
+	return do(s, method, client.Path("products", p.Provider, p.Product)+fmt.Sprint("?confirm=", p.Confirm), body, func(e apitypes.CatalogueEdit) {
 		if e.Applied {
 			s.say("Saved, and applied to existing purchases.")
 		} else {
@@ -52,7 +50,7 @@ type productsSetCmd struct {
 }
 
 func (c productsSetCmd) Run(s *session) error {
-	return c.edit(s, http.MethodPut, api.Mapping{Entitlements: append([]string{}, c.Entitlements...), Days: c.Days})
+	return c.edit(s, http.MethodPut, apitypes.MappingRequest{Entitlements: append([]string{}, c.Entitlements...), Days: c.Days})
 }
 
 type productsRemoveCmd struct{ Product }
@@ -62,7 +60,7 @@ func (c productsRemoveCmd) Run(s *session) error { return c.edit(s, http.MethodD
 type tokensListCmd struct{}
 
 func (tokensListCmd) Run(s *session) error {
-	return listing(s, "/tokens", url.Values{}, Limit{}, "No named tokens.", "NAME|SCOPES|CREATED (UTC)|REVOKED", func(t store.Token) []string {
+	return listing(s, "/tokens", url.Values{}, Limit{}, "No named tokens.", "NAME|SCOPES|CREATED (UTC)|REVOKED", func(t apitypes.Token) []string {
 		return []string{t.Name, strings.Join(t.Scopes, ", "), when(&t.CreatedAt), when(t.RevokedAt)}
 	})
 }
@@ -73,7 +71,7 @@ type tokensCreateCmd struct {
 }
 
 func (c tokensCreateCmd) Run(s *session) error {
-	return do(s, http.MethodPost, "/tokens", service.TokenRequest(c), func(t service.NewToken) { s.say("%s", t.Secret) })
+	return do(s, http.MethodPost, "/tokens", apitypes.TokenRequest(c), func(t apitypes.NewToken) { s.say("%s", t.Secret) })
 }
 
 type tokensRevokeCmd struct {
@@ -81,14 +79,14 @@ type tokensRevokeCmd struct {
 }
 
 func (c tokensRevokeCmd) Run(s *session) error {
-	return do(s, http.MethodDelete, client.Path("tokens", c.Name), nil, func(store.Token) { s.say("Revoked.") })
+	return do(s, http.MethodDelete, client.Path("tokens", c.Name), nil, func(apitypes.Token) { s.say("Revoked.") })
 }
 
 type keysListCmd struct{}
 
 func (keysListCmd) Run(s *session) error {
 	position := 0
-	return listing(s, "/keys", url.Values{}, Limit{}, "", "KEY|ID|VALUES|STATE", func(k store.Key) []string {
+	return listing(s, "/keys", url.Values{}, Limit{}, "", "KEY|ID|VALUES|STATE", func(k apitypes.Key) []string {
 		state := "still needed: run entitlectl keys rotate"
 		if k.Encrypts {
 			state = "encrypts"
@@ -103,7 +101,7 @@ func (keysListCmd) Run(s *session) error {
 type keysRotateCmd struct{}
 
 func (keysRotateCmd) Run(s *session) error {
-	keys, err := client.Get[api.List[store.Key]](s, s.api, "/keys")
+	keys, err := client.Get[apitypes.List[apitypes.Key]](s, s.api, "/keys")
 	var total int64
 	for _, k := range keys.Items {
 		if !k.Encrypts {
@@ -111,8 +109,8 @@ func (keysRotateCmd) Run(s *session) error {
 		}
 	}
 	bar := s.progress("Re-encrypting", total)
-	for done := (service.Count{Count: 1}); err == nil && done.Count > 0; bar.add(done.Count) {
-		done, err = client.Do[service.Count](s, s.api, http.MethodPost, "/keys/rotate", nil)
+	for done := (apitypes.Count{Count: 1}); err == nil && done.Count > 0; bar.add(done.Count) {
+		done, err = client.Do[apitypes.Count](s, s.api, http.MethodPost, "/keys/rotate", nil)
 	}
 	if bar.end(); err != nil {
 		return err
@@ -132,7 +130,7 @@ type deliveriesFailedCmd struct {
 
 func (c deliveriesFailedCmd) Run(s *session) error {
 	return listing(s, client.Path("destinations", c.Name, "failed"), url.Values{}, c.Limit, "Nothing was set aside.", "ITEM|ABOUT|QUEUED (UTC)|ATTEMPTS|ERROR",
-		func(d store.FailedDelivery) []string {
+		func(d apitypes.FailedDelivery) []string {
 			return []string{fmt.Sprint(d.Item), d.About, when(&d.QueuedAt), fmt.Sprint(d.Attempts), d.Error}
 		})
 }
@@ -143,22 +141,22 @@ type deliveriesResendCmd struct {
 }
 
 func (c deliveriesResendCmd) Run(s *session) error {
-	return do(s, http.MethodPost, client.Path("destinations", c.Name, "resend"), api.Item{Item: c.Item}, s.queued)
+	return do(s, http.MethodPost, client.Path("destinations", c.Name, "resend"), apitypes.ResendRequest{Item: c.Item}, s.queued)
 }
 
-func (s *session) queued(n service.Count) { s.say("Queued %d.", n.Count) }
+func (s *session) queued(n apitypes.Count) { s.say("Queued %d.", n.Count) }
 
 type deliveriesHistoryCmd struct{ Destination }
 
 func (c deliveriesHistoryCmd) Run(s *session) error {
 	bar := s.progress("Queueing", 0)
-	var all service.Count
+	var all apitypes.Count
 	for more := true; more; more = all.Next != "" {
-		page, err := client.Do[service.Count](s, s.api, http.MethodPost, client.Path("destinations", c.Name, "history")+"?after="+all.Next, nil)
+		page, err := client.Do[apitypes.Count](s, s.api, http.MethodPost, client.Path("destinations", c.Name, "history")+"?after="+all.Next, nil)
 		if err != nil {
 			return err
 		}
-		all = service.Count{Count: all.Count + page.Count, Next: page.Next}
+		all = apitypes.Count{Count: all.Count + page.Count, Next: page.Next}
 		bar.add(page.Count)
 	}
 	bar.end()
@@ -168,5 +166,5 @@ func (c deliveriesHistoryCmd) Run(s *session) error {
 type deliveriesRemoveCmd struct{ Destination }
 
 func (c deliveriesRemoveCmd) Run(s *session) error {
-	return do(s, http.MethodDelete, client.Path("destinations", c.Name), nil, func(service.Count) { s.say("Removed.") })
+	return do(s, http.MethodDelete, client.Path("destinations", c.Name), nil, func(apitypes.Count) { s.say("Removed.") })
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type linkCmd struct {
@@ -18,9 +16,9 @@ type linkCmd struct {
 }
 
 func (c linkCmd) Run(s *session) error {
-	var body api.Links
+	var body apitypes.LinksRequest
 	if c.Provider != "" {
-		body.Links = []store.Link{{Provider: c.Provider, ID: c.ID}}
+		body.Links = []apitypes.Link{{Provider: c.Provider, ID: c.ID}}
 	}
 	return do(s, http.MethodPut, client.Path("subjects", c.Subject), body, s.access)
 }
@@ -41,7 +39,7 @@ type assignCmd struct {
 }
 
 func (c assignCmd) Run(s *session) error {
-	return do(s, http.MethodPut, client.Path("purchases", c.Purchase, "owner"), api.Owner{Subject: c.Subject}, s.access)
+	return do(s, http.MethodPut, client.Path("purchases", c.Purchase, "owner"), apitypes.AssignRequest{Subject: c.Subject}, s.access)
 }
 
 // Decision is what every decision by hand takes.
@@ -56,7 +54,7 @@ type Ending struct {
 	Until moment `required:"" placeholder:"WHEN" help:"A date (midnight UTC), a time, or a duration from now such as 30d."`
 }
 
-func (d Decision) send(s *session, body service.Override) error {
+func (d Decision) send(s *session, body apitypes.Override) error {
 	body.Reason = d.Reason
 	return do(s, http.MethodPut, client.Path("subjects", d.Subject, "overrides", d.Entitlement), body, s.access)
 }
@@ -68,7 +66,7 @@ type grantCmd struct {
 }
 
 func (c grantCmd) Run(s *session) error {
-	return c.send(s, service.Override{Action: service.Grant, Until: c.Until.resolve(1), Quantity: c.Quantity})
+	return c.send(s, apitypes.Override{Action: apitypes.Grant, Until: c.Until.resolve(1), Quantity: c.Quantity})
 }
 
 type withdrawCmd struct {
@@ -77,12 +75,12 @@ type withdrawCmd struct {
 }
 
 func (c withdrawCmd) Run(s *session) error {
-	return c.send(s, service.Override{Action: service.Withdraw, Until: c.Until.resolve(1)})
+	return c.send(s, apitypes.Override{Action: apitypes.Withdraw, Until: c.Until.resolve(1)})
 }
 
 type clearCmd struct{ Decision }
 
-func (c clearCmd) Run(s *session) error { return c.send(s, service.Override{Action: service.Clear}) }
+func (c clearCmd) Run(s *session) error { return c.send(s, apitypes.Override{Action: apitypes.Clear}) }
 
 type exportCmd struct {
 	Subject string `arg:""`
@@ -101,8 +99,8 @@ func (c eraseCmd) Run(s *session) error {
 	if !c.Confirm {
 		return errors.New("this deletes the subject's IDs and raw events for good, and ends their access: repeat it with --confirm")
 	}
-	return do(s, http.MethodDelete, client.Path("subjects", c.Subject), nil, func(e store.Erasure) {
-		if e == (store.Erasure{}) {
+	return do(s, http.MethodDelete, client.Path("subjects", c.Subject), nil, func(e apitypes.Erasure) {
+		if e == (apitypes.Erasure{}) {
 			s.say("No event had named this ID: check its spelling. Any that does from now on is erased.")
 		} else {
 			s.say("Erased %d IDs and %d raw events.", e.IDs, e.Bodies)
@@ -116,14 +114,14 @@ type syncCmd struct {
 }
 
 func (c syncCmd) Run(s *session) error {
-	synced, err := client.Do[service.Synced](s, s.api, http.MethodPost, client.Path("subjects", c.Subject, "sync"), service.SyncRequest{CheckoutSession: c.CheckoutSession})
+	synced, err := client.Do[apitypes.Synced](s, s.api, http.MethodPost, client.Path("subjects", c.Subject, "sync"), apitypes.SyncRequest{CheckoutSession: c.CheckoutSession})
 	if err != nil {
 		return err
 	}
-	err = show(s, synced, func(synced service.Synced) {
+	err = show(s, synced, func(synced apitypes.Synced) {
 		s.access(synced.Access)
 		s.gap()
-		table(s, "No provider has API credentials, so nothing was read.", "PROVIDER|READ|ERROR", synced.Providers, func(p service.ProviderRead) []string {
+		table(s, "No provider has API credentials, so nothing was read.", "PROVIDER|READ|ERROR", synced.Providers, func(p apitypes.ProviderRead) []string {
 			return []string{p.Name, yes(p.Error == ""), p.Error}
 		})
 	})

@@ -5,11 +5,10 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/lookup"
 	"github.com/entitled-go/entitled/internal/outbound"
 	"github.com/entitled-go/entitled/internal/provider/registry"
-	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/sink"
 )
 
@@ -20,8 +19,8 @@ const Prefix = "ENTITLED_"
 type Config struct {
 	Service      Service         `section:"Service"`
 	Access       billing.Policy  `section:"Access"`
-	Subjects     lookup.Config   `section:"Subjects"`
-	Repair       repair.Config   `section:"Repair"`
+	Subjects     Subjects        `section:"Subjects"`
+	Repair       Repair          `section:"Repair"`
 	Providers    registry.Config `section:"Providers"`
 	Destinations sink.Config     `section:"Analytics and notifications"`
 }
@@ -50,4 +49,29 @@ type Service struct {
 	SubjectWait     time.Duration `env:"ANALYTICS_SUBJECT_WAIT" envDefault:"1h" help:"How long an unresolved event waits for its subject before sinks get it under a pseudonym."`
 	NotifyRetryFor  time.Duration `env:"NOTIFY_RETRY_FOR" envDefault:"72h" help:"How long a notification is retried before it is set aside."`
 	LogLevel        slog.Level    `env:"LOG_LEVEL" envDefault:"info" help:"One of debug, info, warn and error."`
+}
+
+// Subjects holds the settings of the lookup.
+type Subjects struct {
+	Query       string `env:"SUBJECT_QUERY" help:"A read-only query that takes one candidate as $1 and returns the subject's ID, or no row."`
+	DatabaseURL string `env:"SUBJECT_DATABASE_URL" secret:"true" help:"The database that the query runs in. By default our own."`
+	Pattern     string `env:"SUBJECT_PATTERN" help:"A regular expression for IDs that are subjects. Without ^ or $ it must match the whole ID."`
+}
+
+// Repair holds the settings of sweeps, syncs and the brake.
+type Repair struct {
+	SweepInterval time.Duration `env:"SWEEP_INTERVAL" envDefault:"15m" help:"How often each provider is swept for drift. 0 turns the schedule off."`
+	SweepBudget   int           `env:"SWEEP_BUDGET" envDefault:"200" help:"API calls per provider after which a sweep begins no further read."`
+	SweepAge      time.Duration `env:"SWEEP_AGE" envDefault:"168h" help:"How long a purchase that looks fine goes between routine checks."`
+	BrakePercent  int           `env:"BRAKE_PERCENT" envDefault:"25" help:"A sweep, catalogue edit, batch replay or upgrade waits for an operator if it would cut paid access short for more than this share of what it reads."`
+	BrakeMinimum  int           `env:"BRAKE_MINIMUM" envDefault:"10" help:"The fewest subjects for whom the brake applies."`
+	SyncTimeout   time.Duration `env:"SYNC_TIMEOUT" envDefault:"8s" help:"How long a sync or a reported purchase waits for the providers."`
+}
+
+// Brake refuses a loss of access that is too wide to be ordinary.
+func (c Repair) Brake(losers, read int) error {
+	if losers < c.BrakeMinimum || losers*100 <= read*c.BrakePercent {
+		return nil
+	}
+	return apperror.New(apperror.Conflict, "this would cut short the paid access of %d subjects, among %d purchases looked at: check it, and confirm to go ahead", losers, read)
 }

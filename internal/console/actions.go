@@ -4,9 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // acted ends an action on the subject in the path.
@@ -24,12 +23,12 @@ func (c *console) register(v *visit) error {
 			},
 		})
 	}
-	_, err := c.service.RegisterUnlessErased(v, v.actor, store.Registration{ID: v.id()})
+	_, err := c.service.RegisterUnlessErased(v, v.actor, apitypes.Registration{ID: v.id()})
 	return v.acted(err, registered)
 }
 
 func (c *console) sync(v *visit) error {
-	result, err := c.service.Sync(v, v.actor, v.id(), service.SyncRequest{})
+	result, err := c.service.Sync(v, v.actor, v.id(), apitypes.SyncRequest{})
 	switch {
 	case len(result.Providers) == 0:
 		return v.acted(err, syncedNone)
@@ -40,9 +39,9 @@ func (c *console) sync(v *visit) error {
 }
 
 // override reads a grant or a withdrawal, which lasts to the end of the chosen day.
-func (v *visit) override(action service.OverrideAction) (service.Override, error) {
+func (v *visit) override(action apitypes.OverrideAction) (apitypes.Override, error) {
 	last, err := time.Parse(time.DateOnly, v.typed("until"))
-	o := service.Override{Action: action, Until: last.Add(oneDay - time.Second), Reason: v.typed("reason")}
+	o := apitypes.Override{Action: action, Until: last.Add(oneDay - time.Second), Reason: v.typed("reason")}
 	switch {
 	case err != nil || o.Until.Before(time.Now()):
 		return o, apperror.New(apperror.Invalid, "choose a last day, today or later")
@@ -53,7 +52,7 @@ func (v *visit) override(action service.OverrideAction) (service.Override, error
 }
 
 func (c *console) grant(v *visit) error {
-	o, err := v.override(service.Grant)
+	o, err := v.override(apitypes.Grant)
 	if err == nil {
 		_, err = c.service.Override(v, v.actor, v.id(), v.typed("entitlement"), o)
 	}
@@ -61,7 +60,7 @@ func (c *console) grant(v *visit) error {
 }
 
 func (c *console) withdraw(v *visit) error {
-	o, err := v.override(service.Withdraw)
+	o, err := v.override(apitypes.Withdraw)
 	if err != nil {
 		return err
 	}
@@ -86,18 +85,18 @@ func (c *console) clear(v *visit) error {
 			Effects: []string{"What staff granted or withdrew ends now. They then have " + entitlement + " only if a purchase gives it."},
 		})
 	}
-	_, err := c.service.Override(v, v.actor, v.id(), entitlement, service.Override{Action: service.Clear, Reason: "ended in the console"})
+	_, err := c.service.Override(v, v.actor, v.id(), entitlement, apitypes.Override{Action: apitypes.Clear, Reason: "ended in the console"})
 	return v.acted(err, cleared)
 }
 
 func (c *console) link(v *visit) error {
-	link := store.Link{Provider: v.typed("provider"), ID: v.typed("link")}
-	_, err := c.service.RegisterUnlessErased(v, v.actor, store.Registration{ID: v.id(), Links: []store.Link{link}})
+	link := apitypes.Link{Provider: v.typed("provider"), ID: v.typed("link")}
+	_, err := c.service.RegisterUnlessErased(v, v.actor, apitypes.Registration{ID: v.id(), Links: []apitypes.Link{link}})
 	return v.acted(err, linked)
 }
 
 func (c *console) unlink(v *visit) error {
-	link := store.Link{Provider: v.query("provider"), ID: v.query("link")}
+	link := apitypes.Link{Provider: v.query("provider"), ID: v.query("link")}
 	if !v.confirmed() {
 		return v.ask(question{
 			Heading: "Unlink " + link.ID + " from " + v.id() + "?", Button: "Unlink",

@@ -3,7 +3,7 @@ package console
 import (
 	"fmt"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/queries"
 )
 
 // A percent is a place in a drawing. Drawings have no fixed width, so they fit a phone while their text keeps its size.
@@ -43,7 +43,7 @@ func barOf(value, top float64) bar {
 	return bar{Y: 100 - height, Height: height}
 }
 
-func drawChart(hours []store.Hour) (c chart) {
+func drawChart(hours []queries.Hour) (c chart) {
 	for _, h := range hours {
 		c.Total, c.EventsMax, c.LagMax = c.Total+h.Events, max(c.EventsMax, h.Events), max(c.LagMax, h.LagSeconds)
 	}

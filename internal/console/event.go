@@ -8,15 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // replayPatience lets most replays end before their page is shown.
 const replayPatience = 3 * time.Second
 
 type eventView struct {
-	service.Event
+	apitypes.EventDetail
 	Tone           tone
 	Answer, Advice string
 	Purchases      listing
@@ -37,18 +37,18 @@ func (c *console) showEvent(v *visit, raw string) error {
 	if err != nil {
 		return err
 	}
-	view := eventView{Event: event, Purchases: c.listing(v, nil, found.Purchases), CanDecrypt: v.actor.Can(service.ScopeAdmin), Raw: raw}
+	view := eventView{EventDetail: event, Purchases: c.listing(v, nil, found.Purchases), CanDecrypt: v.actor.Can(service.ScopeAdmin), Raw: raw}
 	view.Tone, view.Answer, view.Advice = judgeEvent(event.Event)
 	return eventPage.show(v, http.StatusOK, "Event "+event.ID, view)
 }
 
-func judgeEvent(e store.Event) (t tone, answer, advice string) {
+func judgeEvent(e apitypes.Event) (t tone, answer, advice string) {
 	switch {
-	case e.Status == store.Failed:
+	case e.Status == apitypes.Failed:
 		return bad, "This event could not be applied.", "Replay it once the cause is fixed. If it fails again, send this page to an engineer."
-	case e.Status == store.Unresolved:
+	case e.Status == apitypes.Unresolved:
 		return warn, "This event is waiting for its customer.", "It takes effect as soon as its purchase has an owner."
-	case e.Status == store.Processed:
+	case e.Status == apitypes.Processed:
 		return good, "This event has been applied.", "There is nothing to do."
 	case time.Since(e.ReceivedAt) > stuckAfter:
 		return warn, "This event has not been applied yet.", "It is safely stored, and keeps retrying by itself. If it stays like this, send this page to an engineer."
@@ -72,7 +72,7 @@ func (c *console) awaitEvent(v *visit) {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			if e, err := c.service.Event(ctx, v.actor, v.id()); err != nil || e.Status != store.Pending {
+			if e, err := c.service.Event(ctx, v.actor, v.id()); err != nil || e.Status != apitypes.Pending {
 				return
 			}
 		}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/service"
 )
 
 // A history is the drawing of some purchases, and one page of the table that says the same in words.
@@ -26,7 +26,7 @@ type zoom struct {
 }
 
 type historyRow struct {
-	service.Moment
+	apitypes.Moment
 	Provider, Product string
 }
 
@@ -35,7 +35,7 @@ var zooms = []struct {
 	length      time.Duration
 }{{"quarter", "3 months", 92 * oneDay}, {"year", "Year", 366 * oneDay}, {"all", "Everything", 100 * 366 * oneDay}}
 
-func readHistory(v *visit, self string, purchases []service.ExplainedPurchase) (h history) {
+func readHistory(v *visit, self string, purchases []apitypes.ExplainedPurchase) (h history) {
 	var rows []historyRow
 	for _, p := range purchases {
 		product := list(p.Products)
@@ -77,11 +77,11 @@ func readHistory(v *visit, self string, purchases []service.ExplainedPurchase) (
 // What says what happened, in our words where we have them.
 func (r historyRow) What() string {
 	switch {
-	case r.Provider == service.Manual && r.Status == billing.Withheld:
+	case r.Provider == billing.Manual && r.Status == billing.Withheld:
 		return "Withdrawn by staff"
-	case r.Provider == service.Manual && r.Status == billing.Active:
+	case r.Provider == billing.Manual && r.Status == billing.Active:
 		return "Granted by staff"
-	case r.Provider == service.Manual:
+	case r.Provider == billing.Manual:
 		return "Decision ended by staff"
 	case r.Meaning == billing.EventBillingIssue:
 		return "Payment failed"

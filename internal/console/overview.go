@@ -4,9 +4,8 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/entitled-go/entitled/internal/repair"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 const (
@@ -17,7 +16,7 @@ const (
 )
 
 type overviewView struct {
-	store.Summary
+	apitypes.Summary
 	Chart  chart
 	Queues []queuePreview
 	// Calm says that every queue is empty, and Unused that no event has ever come.
@@ -43,7 +42,7 @@ func (c *console) overview(v *visit) error {
 	}
 	view := overviewView{
 		Summary: summary, Chart: drawChart(hours), Calm: true,
-		Unused: summary.Events == store.EventCounts{}, Admin: v.actor.Can(service.ScopeAdmin),
+		Unused: summary.Events == apitypes.EventCounts{}, Admin: v.actor.Can(service.ScopeAdmin),
 	}
 	for _, q := range queues {
 		preview, err := c.preview(v, q, summary)
@@ -55,18 +54,18 @@ func (c *console) overview(v *visit) error {
 	return overviewPage.show(v, http.StatusOK, "Overview", view)
 }
 
-func (c *console) preview(v *visit, q queue, summary store.Summary) (queuePreview, error) {
+func (c *console) preview(v *visit, q queue, summary apitypes.Summary) (queuePreview, error) {
 	limit := previewed
-	if q.events == store.Pending {
+	if q.events == apitypes.Pending {
 		limit = pageLength // Nothing tallies stuck events, so up to a page of them are counted here.
 	}
 	items, err := c.readQueue(v, q, service.Window{Limit: limit})
 	var n int64
 	var more bool
 	switch q.events {
-	case store.Pending:
+	case apitypes.Pending:
 		n, more = int64(items.Len()), items.next != ""
-	case store.Failed:
+	case apitypes.Failed:
 		n = summary.Events.Failed
 	default:
 		n = maps.Collect(summary.Purchases.All())[q.purchases]
@@ -90,7 +89,7 @@ func (c *console) releaseBrake(v *visit) error {
 			},
 		})
 	}
-	_, err := c.service.Sweep(v, v.actor, repair.SweepRequest{Provider: v.id(), Confirm: true})
+	_, err := c.service.Sweep(v, v.actor, apitypes.SweepRequest{Provider: v.id(), Confirm: true})
 	return v.finish(err, root, released)
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/service"
 )
 
 // A periodKind is a class of the style sheet.
@@ -52,7 +52,7 @@ func later(a, b time.Time) time.Time {
 
 // periodsOf gives a purchase's periods, oldest first. The events sketch them, and the access
 // that the service worked out has the last word, so that the drawing cannot contradict the answer.
-func periodsOf(p service.ExplainedPurchase, now time.Time) (periods []period) {
+func periodsOf(p apitypes.ExplainedPurchase, now time.Time) (periods []period) {
 	for _, s := range statedPeriods(p) {
 		if cut := later(s.start, p.ExpiresAt); cut.Before(s.end) {
 			periods = append(periods, period{s.kind, s.start, cut}, period{idle, cut, s.end})
@@ -70,7 +70,7 @@ func periodsOf(p service.ExplainedPurchase, now time.Time) (periods []period) {
 }
 
 // statedPeriods takes each period from the latest event about it, and ends it where the next begins.
-func statedPeriods(p service.ExplainedPurchase) []period {
+func statedPeriods(p apitypes.ExplainedPurchase) []period {
 	byStart := map[int64]period{}
 	graceAfter := map[int64]time.Time{}
 	for _, m := range p.Timeline {
@@ -89,7 +89,7 @@ func statedPeriods(p service.ExplainedPurchase) []period {
 		}
 		switch m.Status {
 		case billing.Active:
-			if s.kind = paid; p.Provider == service.Manual {
+			if s.kind = paid; p.Provider == billing.Manual {
 				s.kind = gift
 			}
 		case billing.Trial:

@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type productsView struct {
-	service.Catalogue
+	apitypes.Catalogue
 	Admin bool
 }
 
@@ -29,7 +29,7 @@ func (c *console) products(v *visit) error {
 
 func (c *console) mapProduct(v *visit) error {
 	// Not nil, which would unmap the product.
-	p := store.Product{Provider: v.query("provider"), Product: v.query("product"), Entitlements: []string{}}
+	p := apitypes.Product{Provider: v.query("provider"), Product: v.query("product"), Entitlements: []string{}}
 	for name := range strings.SplitSeq(v.typed("entitlements"), ",") {
 		if name = strings.TrimSpace(name); name != "" {
 			p.Entitlements = append(p.Entitlements, name)

@@ -5,36 +5,35 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type purchaseView struct {
-	store.Purchase
+	apitypes.Purchase
 	Item    listing
 	History history
 }
 
 var purchasePage = newPage[purchaseView]("purchase")
 
-func (c *console) findPurchase(v *visit) (store.Purchase, error) {
+func (c *console) findPurchase(v *visit) (apitypes.Purchase, error) {
 	found, err := c.service.Search(v, v.actor, v.id())
 	if err != nil {
-		return store.Purchase{}, err
+		return apitypes.Purchase{}, err
 	}
-	i := slices.IndexFunc(found.Purchases, func(p store.Purchase) bool { return p.Key == v.id() })
+	i := slices.IndexFunc(found.Purchases, func(p apitypes.Purchase) bool { return p.Key == v.id() })
 	if i < 0 {
-		return store.Purchase{}, apperror.New(apperror.NotFound, "there is no such purchase")
+		return apitypes.Purchase{}, apperror.New(apperror.NotFound, "there is no such purchase")
 	}
 	return found.Purchases[i], nil
 }
 
-func (c *console) explainPurchase(v *visit) (service.ExplainedPurchase, error) {
+func (c *console) explainPurchase(v *visit) (apitypes.ExplainedPurchase, error) {
 	p, err := c.findPurchase(v)
 	if err != nil {
-		return service.ExplainedPurchase{}, err
+		return apitypes.ExplainedPurchase{}, err
 	}
 	return c.service.ExplainPurchase(v, v.actor, p)
 }
@@ -45,8 +44,8 @@ func (c *console) purchase(v *visit) error {
 		return err
 	}
 	return purchasePage.show(v, http.StatusOK, "Purchase "+e.ID, purchaseView{
-		Purchase: e.Purchase, Item: c.listing(v, nil, []store.Purchase{e.Purchase}),
-		History: readHistory(v, pathTo("purchases", e.Key), []service.ExplainedPurchase{e}),
+		Purchase: e.Purchase, Item: c.listing(v, nil, []apitypes.Purchase{e.Purchase}),
+		History: readHistory(v, pathTo("purchases", e.Key), []apitypes.ExplainedPurchase{e}),
 	})
 }
 

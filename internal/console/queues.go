@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 const (
@@ -19,43 +20,43 @@ const (
 type queue struct {
 	Name, Title, About, Empty string
 	Tone                      tone
-	events                    store.Status
-	purchases                 store.Queue
+	events                    apitypes.EventStatus
+	purchases                 apitypes.Queue
 }
 
 var queues = []queue{
 	{
-		Name: "stuck", Title: "Stuck", Tone: bad, events: store.Pending,
+		Name: "stuck", Title: "Stuck", Tone: bad, events: apitypes.Pending,
 		About: "Events that have waited for over a minute. They keep retrying by themselves; if they stay, tell an engineer.",
 		Empty: "No event has waited for over a minute.",
 	},
 	{
-		Name: "failed", Title: "Failed", Tone: bad, events: store.Failed,
+		Name: "failed", Title: "Failed", Tone: bad, events: apitypes.Failed,
 		About: "Events that could not be applied. Replay one once its cause is fixed: it never counts twice.",
 		Empty: "No event has failed.",
 	},
 	{
-		Name: "conflicts", Title: "Conflicting", Tone: warn, purchases: store.QueueConflicts,
+		Name: "conflicts", Title: "Conflicting", Tone: warn, purchases: apitypes.QueueConflicts,
 		About: "Purchases that name more than one customer. Find out who paid, and give it to them.",
 		Empty: "No purchase is claimed by two customers.",
 	},
 	{
-		Name: "unresolved", Title: "Unresolved", Tone: warn, purchases: store.QueueUnresolved,
+		Name: "unresolved", Title: "Unresolved", Tone: warn, purchases: apitypes.QueueUnresolved,
 		About: "Purchases by someone we do not know yet. Most attach by themselves when the buyer signs up.",
 		Empty: "No purchase is waiting for its owner.",
 	},
 	{
-		Name: "unmapped", Title: "Unmapped", Tone: warn, purchases: store.QueueUnmapped,
+		Name: "unmapped", Title: "Unmapped", Tone: warn, purchases: apitypes.QueueUnmapped,
 		About: "Purchases that give nothing, because nobody has said what their product unlocks.",
 		Empty: "We know what every purchased product unlocks.",
 	},
 	{
-		Name: "uncertain", Title: "Uncertain", Tone: plain, purchases: store.QueueUncertain,
+		Name: "uncertain", Title: "Uncertain", Tone: plain, purchases: apitypes.QueueUncertain,
 		About: "Purchases whose events leave a question open. The best answer stands until the provider is asked.",
 		Empty: "No purchase is in doubt.",
 	},
 	{
-		Name: "missing", Title: "Missing", Tone: plain, purchases: store.QueueMissing,
+		Name: "missing", Title: "Missing", Tone: plain, purchases: apitypes.QueueMissing,
 		About: "Purchases that the provider did not recognise when asked. Nothing was taken away; look them up in the provider’s dashboard.",
 		Empty: "The providers recognised every purchase that they were asked about.",
 	},
@@ -63,13 +64,13 @@ var queues = []queue{
 
 // A listing is some events or purchases, each with its actions.
 type listing struct {
-	Events    []service.Event
+	Events    []apitypes.EventDetail
 	Purchases []purchaseItem
 	next      string
 }
 
 type purchaseItem struct {
-	store.Purchase
+	apitypes.Purchase
 	CanMap, HasWorkflow bool
 }
 
@@ -80,14 +81,14 @@ func (l listing) first(n int) listing {
 	return listing{Events: l.Events[:min(n, len(l.Events))], Purchases: l.Purchases[:min(n, len(l.Purchases))]}
 }
 
-func (c *console) listing(v *visit, events []store.Event, purchases []store.Purchase) (l listing) {
+func (c *console) listing(v *visit, events []apitypes.Event, purchases []apitypes.Purchase) (l listing) {
 	for _, e := range events {
-		l.Events = append(l.Events, service.Event{Event: e, WorkflowURL: c.service.WorkflowURL(e.ID)})
+		l.Events = append(l.Events, apitypes.EventDetail{Event: e, WorkflowURL: c.service.WorkflowURL(e.ID)})
 	}
 	for _, p := range purchases {
 		l.Purchases = append(l.Purchases, purchaseItem{
 			Purchase: p, CanMap: v.actor.Can(service.ScopeAdmin),
-			HasWorkflow: c.service.WorkflowURL(p.Key) != "" && p.Provider != service.Manual,
+			HasWorkflow: c.service.WorkflowURL(p.Key) != "" && p.Provider != billing.Manual,
 		})
 	}
 	return l
@@ -100,8 +101,8 @@ func (c *console) readQueue(v *visit, q queue, w service.Window) (listing, error
 		l.next = found.Next
 		return l, err
 	}
-	filter := store.EventFilter{Status: q.events}
-	if q.events == store.Pending {
+	filter := apitypes.EventFilter{Status: q.events}
+	if q.events == apitypes.Pending {
 		filter.Until = time.Now().Add(-stuckAfter)
 	}
 	found, err := c.service.Events(v, v.actor, filter, w)

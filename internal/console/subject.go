@@ -5,16 +5,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // purchasesShown keeps the page of someone with hundreds of small purchases readable.
 const purchasesShown = 8
 
 type subjectView struct {
-	service.Explanation
+	apitypes.Explanation
 	Tone    tone
 	Advice  string
 	History history
@@ -29,7 +29,7 @@ type subjectView struct {
 }
 
 type purchaseCard struct {
-	service.ExplainedPurchase
+	apitypes.ExplainedPurchase
 	// Standing marks a decision by staff that is still in force.
 	Standing bool
 }
@@ -49,23 +49,23 @@ func (c *console) subject(v *visit) error {
 	view.Tone, view.Advice = advise(e)
 	view.Waiting = c.listing(v, e.Unfinished, nil).first(pageLength)
 	// Their own ID is theirs without a link, and cannot be unlinked.
-	view.Links = slices.DeleteFunc(e.Links, func(l store.Link) bool { return l.ID == e.Subject })
+	view.Links = slices.DeleteFunc(e.Links, func(l apitypes.Link) bool { return l.ID == e.Subject })
 	shown := e.Purchases
 	if len(shown) > purchasesShown && v.query("purchases") != "all" {
 		shown, view.More = shown[:purchasesShown], with(self, "purchases", "all")+"#purchases"
 	}
 	for _, p := range shown {
-		view.Cards = append(view.Cards, purchaseCard{p, p.Provider == service.Manual && p.AccessUntil.After(now)})
+		view.Cards = append(view.Cards, purchaseCard{p, p.Provider == billing.Manual && p.AccessUntil.After(now)})
 	}
 	return subjectPage.show(v, http.StatusOK, e.Subject, view)
 }
 
 // advise says what to do about the answer.
-func advise(e service.Explanation) (tone, string) {
-	some := func(is func(service.ExplainedPurchase) bool) bool { return slices.ContainsFunc(e.Purchases, is) }
-	active := slices.ContainsFunc(e.Entitlements, func(e service.ExplainedEntitlement) bool { return e.Active })
+func advise(e apitypes.Explanation) (tone, string) {
+	some := func(is func(apitypes.ExplainedPurchase) bool) bool { return slices.ContainsFunc(e.Purchases, is) }
+	active := slices.ContainsFunc(e.Entitlements, func(e apitypes.ExplainedEntitlement) bool { return e.Active })
 	switch {
-	case active && some(func(p service.ExplainedPurchase) bool { return len(p.Warnings) > 0 }):
+	case active && some(func(p apitypes.ExplainedPurchase) bool { return len(p.Warnings) > 0 }):
 		return good, "One of their purchases needs a look: see the note under Purchases."
 	case active:
 		return good, "If the app disagrees, check that they are signed in to it with this ID."
@@ -79,11 +79,11 @@ func advise(e service.Explanation) (tone, string) {
 		return warn, "If this is the ID of their account in the app, register it. If not, open the purchase and give it to their account."
 	case !e.Known:
 		return plain, "We have never seen this ID. Check the spelling, or search for the transaction ID on their receipt."
-	case some(func(p service.ExplainedPurchase) bool { return len(p.Rivals) > 0 }):
+	case some(func(p apitypes.ExplainedPurchase) bool { return len(p.Rivals) > 0 }):
 		return warn, "Find out who paid, then open the purchase and give it to them."
-	case some(func(p service.ExplainedPurchase) bool { return len(p.Unmapped) > 0 }):
+	case some(func(p apitypes.ExplainedPurchase) bool { return len(p.Unmapped) > 0 }):
 		return warn, "An administrator must say what the product unlocks. Meanwhile you can grant access."
-	case slices.ContainsFunc(e.Entitlements, func(e service.ExplainedEntitlement) bool { return e.Withheld }):
+	case slices.ContainsFunc(e.Entitlements, func(e apitypes.ExplainedEntitlement) bool { return e.Withheld }):
 		return bad, "To give it back, end the decision under Purchases."
 	}
 	return bad, "If they say that they have paid, choose Sync now. Then search for the transaction ID on their receipt: it may be under another account."

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/service"
 )
 
 const (
@@ -65,7 +65,7 @@ func (a axis) at(t time.Time) percent {
 }
 
 // drawTimeline draws what happened since the given time, which may be zero.
-func drawTimeline(purchases []service.ExplainedPurchase, since, now time.Time) timeline {
+func drawTimeline(purchases []apitypes.ExplainedPurchase, since, now time.Time) timeline {
 	t := timeline{Hidden: max(0, len(purchases)-purchasesShown)}
 	purchases = purchases[:len(purchases)-t.Hidden]
 	periods := make([][]period, len(purchases))
@@ -113,7 +113,7 @@ func (a axis) bands(periods []period) (bands []band) {
 	return bands
 }
 
-func (a axis) marks(p service.ExplainedPurchase) (marks []mark) {
+func (a axis) marks(p apitypes.ExplainedPurchase) (marks []mark) {
 	var first time.Time
 	for _, m := range p.Timeline {
 		if m.At.Before(a.from) {

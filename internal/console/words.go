@@ -10,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 const oneDay = 24 * time.Hour
@@ -73,7 +71,7 @@ func sentence(text string) string { return capital(strings.TrimSuffix(text, ".")
 // spoken turns a name such as billing_issue into words.
 func spoken(name string) string { return capital(strings.ReplaceAll(name, "_", " ")) }
 
-var providerNames = map[string]string{"revenuecat": "RevenueCat", "app-store": "App Store", "google-play": "Google Play", service.Manual: "Set by staff"}
+var providerNames = map[string]string{"revenuecat": "RevenueCat", "app-store": "App Store", "google-play": "Google Play", billing.Manual: "Set by staff"}
 
 func providerName(name string) string { return cmp.Or(providerNames[name], spoken(name)) }
 
@@ -84,16 +82,16 @@ var statusNames = map[billing.Status]string{
 
 func statusName(s billing.Status) string { return cmp.Or(statusNames[s], spoken(string(s))) }
 
-var causeNames = map[store.Cause]string{
-	store.CauseEvent: "A provider’s event", store.CauseRepair: "A check with the provider", store.CauseSync: "A sync",
-	store.CauseSweep: "A routine check", store.CauseBackfill: "An import from the provider", store.CauseReport: "A report from the app",
-	store.CauseRegistration: "A registration or link", store.CauseOperator: "Staff", store.CauseCatalogue: "A change to a product",
-	store.CauseSettings: "A change of settings", store.CauseUpgrade: "An upgrade to new rules", store.CauseTime: "Time passing",
+var causeNames = map[billing.Cause]string{
+	billing.CauseEvent: "A provider’s event", billing.CauseRepair: "A check with the provider", billing.CauseSync: "A sync",
+	billing.CauseSweep: "A routine check", billing.CauseBackfill: "An import from the provider", billing.CauseReport: "A report from the app",
+	billing.CauseRegistration: "A registration or link", billing.CauseOperator: "Staff", billing.CauseCatalogue: "A change to a product",
+	billing.CauseSettings: "A change of settings", billing.CauseUpgrade: "An upgrade to new rules", billing.CauseTime: "Time passing",
 }
 
-func causeName(c store.Cause) string { return cmp.Or(causeNames[c], spoken(string(c))) }
+func causeName(c billing.Cause) string { return cmp.Or(causeNames[c], spoken(string(c))) }
 
-func describeGrant(g store.LoggedGrant) string {
+func describeGrant(g billing.LoggedGrant) string {
 	if !g.StartsAt.IsZero() {
 		g.Entitlement += " from " + day(g.StartsAt)
 	}

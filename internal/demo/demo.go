@@ -13,14 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/config"
 	"github.com/entitled-go/entitled/internal/embedded/datadir"
 	"github.com/entitled-go/entitled/internal/provider"
 	"github.com/entitled-go/entitled/internal/provider/stripe"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // throwaway starts the secrets that last for one demo, and so may be printed.
@@ -82,7 +80,7 @@ func (p *player) register(subject string) {
 }
 
 // send posts a webhook, and waits for its final status.
-func (p *player) send(name, id string, body []byte) (event service.Event) {
+func (p *player) send(name, id string, body []byte) (event apitypes.EventDetail) {
 	if p.err != nil {
 		return event
 	}
@@ -100,20 +98,20 @@ func (p *player) send(name, id string, body []byte) (event service.Event) {
 	if p.err = res.Body.Close(); res.StatusCode != http.StatusOK {
 		p.err = errors.New("the webhook route answered " + res.Status)
 	}
-	for event.Status = store.Pending; p.err == nil && event.Status == store.Pending; time.Sleep(20 * time.Millisecond) {
-		event, p.err = client.Get[service.Event](p.ctx, p.api, client.Path("events", id))
+	for event.Status = apitypes.Pending; p.err == nil && event.Status == apitypes.Pending; time.Sleep(20 * time.Millisecond) {
+		event, p.err = client.Get[apitypes.EventDetail](p.ctx, p.api, client.Path("events", id))
 	}
 	return event
 }
 
 // tell prints a step, with the subject's access and analytics after it.
-func (p *player) tell(subject, text string, event service.Event) {
+func (p *player) tell(subject, text string, event apitypes.EventDetail) {
 	if p.err != nil {
 		return
 	}
-	explained, badAccess := client.Get[service.Explanation](p.ctx, p.api, client.Path("subjects", subject, "explain"))
-	rows, badRows := client.Get[api.List[store.AnalyticsEvent]](p.ctx, p.api, "/analytics?subject="+subject)
-	event, p.err = client.Get[service.Event](p.ctx, p.api, client.Path("events", event.ID))
+	explained, badAccess := client.Get[apitypes.Explanation](p.ctx, p.api, client.Path("subjects", subject, "explain"))
+	rows, badRows := client.Get[apitypes.List[apitypes.AnalyticsEvent]](p.ctx, p.api, "/analytics?subject="+subject)
+	event, p.err = client.Get[apitypes.EventDetail](p.ctx, p.api, client.Path("events", event.ID))
 	if p.err = errors.Join(p.err, badAccess, badRows); p.err != nil {
 		return
 	}

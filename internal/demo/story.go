@@ -6,10 +6,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/provider/revenuecat"
 	"github.com/entitled-go/entitled/internal/provider/stripe"
-	"github.com/entitled-go/entitled/internal/service"
 )
 
 // An event is a RevenueCat webhook about a 30-day period. Times are in days from now.
@@ -22,7 +21,7 @@ type event struct {
 
 func (p *player) day(n int) time.Time { return p.now.AddDate(0, 0, n) }
 
-func (p *player) revenueCat(e event) service.Event {
+func (p *player) revenueCat(e event) apitypes.EventDetail {
 	return p.send(revenuecat.Name, e.id, fmt.Appendf(nil, `{"api_version":"1.0","event":{
 		"id":%q,"type":%q,"app_user_id":%q,"event_timestamp_ms":%d,"store":"APP_STORE","environment":"PRODUCTION",
 		"original_transaction_id":%q,"transaction_id":"%[5]s%[6]d","purchased_at_ms":%d,"expiration_at_ms":%d,
@@ -63,7 +62,7 @@ func (p *player) backdrop() {
 	} {
 		p.revenueCat(e)
 	}
-	p.call(http.MethodPut, "/products/stripe/prod_team", api.Mapping{Entitlements: []string{"pro", "team"}})
+	p.call(http.MethodPut, "/products/stripe/prod_team", apitypes.MappingRequest{Entitlements: []string{"pro", "team"}})
 	p.stripe("team-1", "prod_team", 5)
 	p.stripe("user-4", "prod_storage", 1)
 }

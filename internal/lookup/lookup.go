@@ -12,31 +12,27 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/config"
+	"github.com/entitled-go/entitled/internal/pg"
+	"github.com/entitled-go/entitled/internal/settle"
+	"github.com/entitled-go/entitled/internal/settle/identity"
 )
 
-// Config holds the settings.
-type Config struct {
-	Query       string `env:"SUBJECT_QUERY" help:"A read-only query that takes one candidate as $1 and returns the subject's ID, or no row."`
-	DatabaseURL string `env:"SUBJECT_DATABASE_URL" secret:"true" help:"The database that the query runs in. By default our own."`
-	Pattern     string `env:"SUBJECT_PATTERN" help:"A regular expression for IDs that are subjects. Without ^ or $ it must match the whole ID."`
-}
-
-const (
-	poolSize = 4
-)
+const poolSize = 4
 
 // A Finder resolves outside IDs. With nothing configured it finds none.
 type Finder struct {
+	writer  *settle.Writer
 	query   string
 	pool    *pgxpool.Pool
 	pattern *regexp.Regexp
 }
 
 // New checks the settings. A database that cannot be reached now is no error: events wait for it.
-func New(ctx context.Context, cfg Config, ownURL string) (*Finder, error) {
-	f := &Finder{query: cfg.Query}
+func New(ctx context.Context, cfg config.Subjects, ownURL string, writer *settle.Writer) (*Finder, error) {
+	f := &Finder{writer: writer, query: cfg.Query}
 	if pattern := cfg.Pattern; pattern != "" {
 		if !strings.HasPrefix(pattern, "^") && !strings.HasSuffix(pattern, "$") {
 			pattern = "^(?:" + pattern + ")$"
@@ -52,12 +48,12 @@ func New(ctx context.Context, cfg Config, ownURL string) (*Finder, error) {
 	if cfg.DatabaseURL == "" {
 		cfg.DatabaseURL = ownURL
 	}
-	config, err := store.ParseURL("ENTITLED_SUBJECT_DATABASE_URL", cfg.DatabaseURL)
+	pool, err := pg.ParseURL("ENTITLED_SUBJECT_DATABASE_URL", cfg.DatabaseURL)
 	if err != nil {
 		return nil, err
 	}
-	config.MaxConns = poolSize
-	if f.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	pool.MaxConns = poolSize
+	if f.pool, err = pgxpool.NewWithConfig(ctx, pool); err != nil {
 		return nil, err
 	}
 	if err := f.Check(ctx); errors.Is(err, errBadQuery) {
@@ -99,8 +95,8 @@ func (f *Finder) Enabled() bool { return f.pool != nil || f.pattern != nil }
 // Queries reports whether finding asks a database.
 func (f *Finder) Queries() bool { return f.pool != nil }
 
-// Find resolves what it can of the candidates.
-func (f *Finder) Find(ctx context.Context, candidates []store.Link) (found []store.Found, err error) {
+// find resolves what it can of the candidates.
+func (f *Finder) find(ctx context.Context, candidates []apitypes.Link) (found []identity.Found, err error) {
 	for _, c := range candidates {
 		if billing.ID(c.ID).CheckSubject() != nil {
 			continue
@@ -113,24 +109,24 @@ func (f *Finder) Find(ctx context.Context, candidates []store.Link) (found []sto
 			subject = c.ID
 		}
 		if billing.ID(subject).CheckSubject() == nil {
-			found = append(found, store.Found{Link: c, Subject: subject})
+			found = append(found, identity.Found{Link: c, Subject: subject})
 		}
 	}
 	return found, nil
 }
 
 // FindIn resolves the IDs that facts name.
-func (f *Finder) FindIn(ctx context.Context, provider string, facts []billing.Fact) ([]store.Found, error) {
-	var candidates []store.Link
+func (f *Finder) FindIn(ctx context.Context, provider string, facts []billing.Fact) ([]identity.Found, error) {
+	var candidates []apitypes.Link
 	seen := map[billing.ID]bool{}
 	for _, fact := range facts {
 		for _, id := range fact.IDs() {
 			if !seen[id] {
-				seen[id], candidates = true, append(candidates, store.Link{Provider: provider, ID: string(id)})
+				seen[id], candidates = true, append(candidates, apitypes.Link{Provider: provider, ID: string(id)})
 			}
 		}
 	}
-	return f.Find(ctx, candidates)
+	return f.find(ctx, candidates)
 }
 
 // ask sends the ID as text, and leaves it to PostgreSQL to convert to the column's type.
@@ -165,14 +161,4 @@ func (f *Finder) ask(ctx context.Context, id string) (subject string, err error)
 		return "", fmt.Errorf("ENTITLED_SUBJECT_QUERY cannot reach its database: %w", err)
 	}
 	return subject, nil
-}
-
-// Attach looks the candidates up, and gives their purchases to the subjects found.
-func (f *Finder) Attach(ctx context.Context, s *store.Store, candidates []store.Link) error {
-	found, err := f.Find(ctx, candidates)
-	if err != nil || len(found) == 0 {
-		return err
-	}
-	_, err = s.Apply(ctx, store.Change{Cause: store.CauseRegistration, Found: found})
-	return err
 }

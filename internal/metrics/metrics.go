@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
 )
 
 // Metrics are one process's.
@@ -59,11 +59,11 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Watch adds gauges that are read from the database at each scrape.
-func (m *Metrics) Watch(summary func(context.Context) (store.Summary, error)) {
+func (m *Metrics) Watch(summary func(context.Context) (apitypes.Summary, error)) {
 	m.registry.MustRegister(gauges(summary))
 }
 
-type gauges func(context.Context) (store.Summary, error)
+type gauges func(context.Context) (apitypes.Summary, error)
 
 func (gauges) Describe(chan<- *prometheus.Desc) {}
 

@@ -8,9 +8,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/repair/sqlc"
+	"github.com/entitled-go/entitled/internal/settle"
 )
 
 const (
@@ -25,7 +27,7 @@ var errTooManySkipped = fmt.Errorf("more than %d records could not be read", ski
 // BackfillPage does a backfill's next page, and reports whether the backfill has ended.
 // The cursor is kept in the database, so any worker can go on from it.
 func (r *Repairer) BackfillPage(ctx context.Context, id string) (ended bool, err error) {
-	b, cursor, err := r.Store.Backfill(ctx, id)
+	b, cursor, err := r.Backfill(ctx, id)
 	if err != nil || b.EndedAt != nil {
 		return err == nil, err
 	}
@@ -33,21 +35,22 @@ func (r *Repairer) BackfillPage(ctx context.Context, id string) (ended bool, err
 	if err == nil && len(b.Skipped)+len(page.Skipped) > skippedMax {
 		err = fmt.Errorf("%w, such as this: %w", errTooManySkipped, page.Skipped[0])
 	}
+	if errors.Is(err, provider.ErrUnsupported) || errors.Is(err, errTooManySkipped) {
+		err = r.EndBackfill(ctx, id, err.Error())
+		return err == nil, err
+	}
 	if err != nil {
-		final := errors.Is(err, provider.ErrUnsupported) || errors.Is(err, errTooManySkipped)
-		if noted := r.Store.NoteBackfill(ctx, id, err.Error(), final); final {
-			return noted == nil, noted
-		}
+		_ = r.sql().NoteBackfillFailure(ctx, sqlc.NoteBackfillFailureParams{Failure: err.Error(), ID: id}) // The page's error is the one to show.
 		return false, err
 	}
-	err = r.Store.AdvanceBackfill(ctx, b, page)
+	err = r.recordPage(ctx, b, page)
 	return err == nil && page.Next == "", err
 }
 
-func (r *Repairer) backfillPage(ctx context.Context, b store.Backfill, cursor string) (store.Imported, error) {
+func (r *Repairer) backfillPage(ctx context.Context, b apitypes.Backfill, cursor string) (Imported, error) {
 	reader, err := r.reader(b.Provider)
 	if err != nil {
-		return store.Imported{}, err
+		return Imported{}, err
 	}
 	ctx, _ = background(ctx)
 	var page provider.Page
@@ -56,7 +59,7 @@ func (r *Repairer) backfillPage(ctx context.Context, b store.Backfill, cursor st
 		return page.Facts, err
 	})
 	if err != nil {
-		return store.Imported{}, err
+		return Imported{}, err
 	}
 	for _, skipped := range page.Skipped {
 		r.Metrics.CountUnknown(b.Provider, skipped.Unknown)
@@ -64,11 +67,19 @@ func (r *Repairer) backfillPage(ctx context.Context, b store.Backfill, cursor st
 	return r.Import(ctx, b, page)
 }
 
+// Imported is what came of one page of a backfill. Next is empty on the last one.
+type Imported struct {
+	apitypes.Progress
+	Changes []billing.AccessChange
+	Skipped []provider.Unreadable
+	Next    string
+}
+
 // Import reads what a page leaves to be read, and takes it all in as b asks.
-func (r *Repairer) Import(ctx context.Context, b store.Backfill, page provider.Page) (store.Imported, error) {
+func (r *Repairer) Import(ctx context.Context, b apitypes.Backfill, page provider.Page) (Imported, error) {
 	reader, err := r.reader(b.Provider)
 	if err != nil {
-		return store.Imported{}, err
+		return Imported{}, err
 	}
 	ctx, _ = background(ctx)
 	reads, readCtx := errgroup.WithContext(ctx)
@@ -91,7 +102,7 @@ func (r *Repairer) Import(ctx context.Context, b store.Backfill, page provider.P
 		})
 	}
 	if err := reads.Wait(); err != nil {
-		return store.Imported{}, err
+		return Imported{}, err
 	}
 	var storable []billing.Fact
 	for _, f := range page.Facts {
@@ -101,13 +112,18 @@ func (r *Repairer) Import(ctx context.Context, b store.Backfill, page provider.P
 			storable = append(storable, f)
 		}
 	}
-	c, err := r.change(ctx, store.CauseBackfill, b.Provider, storable)
+	c, err := r.prepare(ctx, billing.CauseBackfill, b.Provider, storable)
 	if err != nil {
-		return store.Imported{}, err
+		return Imported{}, err
 	}
-	if c.DryRun = b.DryRun; !b.Notify {
+	if !b.Notify {
 		c.QuietBefore = b.StartedAt
 	}
-	result, err := r.apply(ctx, c)
-	return store.Imported{Result: result, Skipped: append([]provider.Unreadable{}, page.Skipped...), Next: page.Next}, err
+	var result settle.Result
+	if b.DryRun {
+		result, err = r.Writer.DryRun(ctx, c)
+	} else {
+		result, err = r.apply(ctx, c)
+	}
+	return Imported{Progress: progress(result), Changes: result.Changes, Skipped: append([]provider.Unreadable{}, page.Skipped...), Next: page.Next}, err
 }

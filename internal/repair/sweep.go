@@ -7,8 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/repair/sqlc"
+	"github.com/entitled-go/entitled/internal/settle"
 )
 
 const (
@@ -18,7 +21,7 @@ const (
 	eventsOverlap = time.Hour
 )
 
-// A SweepRequest says what to sweep.
+// A SweepRequest says what to sweep. It and SweepReport are kept in workflows' histories, so their JSON must stay.
 type SweepRequest struct {
 	Provider string `json:"provider"`
 	// All checks purchases however recently they were checked, within the budget.
@@ -29,7 +32,7 @@ type SweepRequest struct {
 
 // A SweepReport says what a sweep did.
 type SweepReport struct {
-	store.Progress
+	apitypes.Progress
 	Calls        int64 `json:"calls"`
 	Failed       int   `json:"failed"`
 	MissedEvents int   `json:"missed_events"`
@@ -43,7 +46,7 @@ type sweep struct {
 	calls  *atomic.Int64
 	report SweepReport
 	// held are reads that would cut access short. They wait for the sweep's end, when their share is known.
-	held   []store.Change
+	held   []settle.AddFacts
 	losers int
 }
 
@@ -55,7 +58,7 @@ func (r *Repairer) Sweep(ctx context.Context, req SweepRequest) (SweepReport, er
 	if err != nil {
 		return SweepReport{}, err
 	}
-	state, err := r.Store.SweepState(ctx, req.Provider)
+	state, err := r.sql().BeginSweep(ctx, req.Provider)
 	if err != nil || (state.Brake != "" && !req.Confirm) {
 		return SweepReport{Brake: state.Brake}, err
 	}
@@ -69,22 +72,24 @@ func (r *Repairer) Sweep(ctx context.Context, req SweepRequest) (SweepReport, er
 		state.Brake, s.held = brake.Error(), nil
 	}
 	for _, c := range s.held {
-		c.Guard = nil
 		result, failure := r.apply(ctx, c)
 		s.report.Changed, err = s.report.Changed+int64(len(result.Changes)), errors.Join(err, failure)
 	}
 	s.report.Calls, s.report.Brake = s.calls.Load(), state.Brake
-	return s.report, errors.Join(err, r.Store.SaveSweep(ctx, req.Provider, state, req.Confirm))
+	return s.report, errors.Join(err, r.sql().SaveSweep(ctx, sqlc.SaveSweepParams{
+		Provider: req.Provider, Brake: state.Brake, Confirmed: req.Confirm,
+		EventsSince: state.EventsSince, EventsCursor: state.EventsCursor, EventsBegan: state.EventsBegan,
+	}))
 }
 
 // fetchMissed stores the events that never reached us. It takes up to half the budget, and goes on next time.
-func (s *sweep) fetchMissed(ctx context.Context, reader provider.Reader, state *store.SweepState) error {
+func (s *sweep) fetchMissed(ctx context.Context, reader provider.Reader, state *sqlc.Sweep) error {
 	p := s.Providers.Named(s.Provider)
 	if !p.Receives() {
 		return nil
 	}
 	if state.EventsCursor == "" {
-		state.EventsBegan = new(time.Now())
+		state.EventsBegan = new(s.Now())
 	}
 	for s.calls.Load() <= int64(s.SweepBudget/2) {
 		page, err := reader.MissedEvents(ctx, state.EventsSince, state.EventsCursor)
@@ -101,7 +106,7 @@ func (s *sweep) fetchMissed(ctx context.Context, reader provider.Reader, state *
 			if err != nil {
 				return err
 			}
-			receipt, err := s.Store.Receive(ctx, s.Provider, envelope.ID, envelope.Type, body)
+			receipt, err := s.Inbox.Receive(ctx, s.Provider, envelope.ID, envelope.Type, body)
 			if err != nil {
 				return err
 			}
@@ -120,15 +125,15 @@ func (s *sweep) fetchMissed(ctx context.Context, reader provider.Reader, state *
 }
 
 func (s *sweep) checkPurchases(ctx context.Context) error {
-	uncheckedSince := time.Now()
+	uncheckedSince := s.Now()
 	if !s.All {
 		uncheckedSince = uncheckedSince.Add(-s.SweepAge)
 	}
-	keys, err := s.Store.DueChecks(ctx, s.Provider, uncheckedSince, s.SweepBudget)
+	keys, err := s.sql().DueChecks(ctx, sqlc.DueChecksParams{Provider: s.Provider, Most: s.SweepBudget, UncheckedSince: uncheckedSince})
 	if err != nil {
 		return err
 	}
-	targets, err := s.Store.Targets(ctx, keys)
+	targets, err := s.targets(ctx, keys)
 	if err != nil {
 		return err
 	}
@@ -139,17 +144,17 @@ func (s *sweep) checkPurchases(ctx context.Context) error {
 		if s.calls.Load() >= int64(s.SweepBudget) {
 			break
 		}
-		if covered[t.Key] {
+		if covered[t.key] {
 			continue
 		}
-		asked := time.Now()
+		asked := s.Now()
 		result, err := s.check(ctx, t)
 		for _, p := range result.Purchases {
-			covered[p.Key] = covered[p.Key] || p.Stated()
+			covered[p.Key] = covered[p.Key] || p.HasNewFacts()
 		}
-		if !covered[t.Key] {
+		if !covered[t.key] {
 			// Or a purchase that cannot be read would head every sweep.
-			if failure := s.Store.Postpone(ctx, t.Key, asked); failure != nil {
+			if failure := s.sql().Postpone(ctx, sqlc.PostponeParams{Key: t.key, AskedAt: asked.Truncate(time.Microsecond)}); failure != nil {
 				return errors.Join(err, failure)
 			}
 		}
@@ -170,25 +175,24 @@ func (s *sweep) checkPurchases(ctx context.Context) error {
 	return cmp.Or(failures...)
 }
 
-func (s *sweep) check(ctx context.Context, t store.Target) (store.Result, error) {
+func (s *sweep) check(ctx context.Context, t target) (settle.Result, error) {
 	facts, err := s.readPurchase(ctx, t)
 	if err != nil || len(facts) == 0 {
-		return store.Result{}, err
+		return settle.Result{}, err
 	}
-	c, err := s.change(ctx, store.CauseSweep, t.Provider, facts)
+	c, err := s.prepare(ctx, billing.CauseSweep, t.provider, facts)
 	if err != nil {
-		return store.Result{}, err
+		return settle.Result{}, err
 	}
-	c.Guard = func(r store.Result) error {
+	result, err := s.applyIf(ctx, c, func(r settle.Result) error {
 		if r.CutShort() > 0 {
 			return errHeld
 		}
 		return nil
-	}
-	result, err := s.apply(ctx, c)
+	})
 	if errors.Is(err, errHeld) {
 		s.held, s.losers, result.Changes, err = append(s.held, c), s.losers+result.CutShort(), nil, nil
 	}
-	s.report.Add(result.Progress())
+	s.report.Add(progress(result))
 	return result, err
 }

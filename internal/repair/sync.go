@@ -5,12 +5,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
+	"github.com/entitled-go/entitled/internal/factstore"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/settle"
 )
 
 // syncedMax bounds the purchases that one sync reads singly.
@@ -18,12 +18,12 @@ const syncedMax = 20
 
 // Sync reads all that one provider has for a subject, and what a proof, if given,
 // refers to. A proof claims nothing here: its purchase goes to whoever it names.
-func (r *Repairer) Sync(ctx context.Context, name, subject, proof string) (settled []store.Settled, err error) {
+func (r *Repairer) Sync(ctx context.Context, name, subject, proof string) (settled []settle.Purchase, err error) {
 	take := func(facts []billing.Fact, err error) error {
 		if err != nil {
 			return err
 		}
-		result, err := r.takeIn(ctx, store.CauseSync, name, facts)
+		result, err := r.takeIn(ctx, billing.CauseSync, name, facts)
 		settled = append(settled, result.Purchases...)
 		return err
 	}
@@ -32,7 +32,7 @@ func (r *Repairer) Sync(ctx context.Context, name, subject, proof string) (settl
 			return settled, err
 		}
 	}
-	links, err := r.Store.Links(ctx, subject)
+	links, err := r.Queries.Links(ctx, subject)
 	if err != nil {
 		return settled, err
 	}
@@ -45,18 +45,18 @@ func (r *Repairer) Sync(ctx context.Context, name, subject, proof string) (settl
 	if err := take(r.readCustomers(ctx, name, customers)); err != nil {
 		return settled, err
 	}
-	purchases, err := r.Store.PurchasesOf(ctx, subject)
+	purchases, err := r.Queries.PurchasesOf(ctx, subject)
 	if err != nil {
 		return settled, err
 	}
 	// What the customer's lists left out may have moved, or may have a customer that is not linked.
 	var unread []string
 	for _, p := range purchases {
-		if p.Provider == name && p.Status != billing.Ended && !stated(settled, p.Key) && len(unread) < syncedMax {
+		if p.Provider == name && p.Status != billing.Ended && !wasRead(settled, p.Key) && len(unread) < syncedMax {
 			unread = append(unread, p.Key)
 		}
 	}
-	more, err := r.Recheck(ctx, store.CauseSync, unread)
+	more, err := r.Recheck(ctx, billing.CauseSync, unread)
 	return append(settled, more...), err
 }
 
@@ -91,20 +91,20 @@ func (r *Repairer) Report(ctx context.Context, name, subject, proof string) erro
 	if err != nil {
 		return err
 	}
-	c, err := r.change(ctx, store.CauseReport, name, facts)
+	c, err := r.prepare(ctx, billing.CauseReport, name, facts)
 	if err != nil {
 		return err
 	}
 	// The claim is dated now, so that it yields to whoever the purchase named before.
 	bought, claimant := facts[0], billing.Names{Claimant: billing.ID(subject)}
-	claim := billing.Fact{Purchase: bought.Purchase, Scope: bought.Scope, Provisional: true, At: time.Now(), Names: claimant}
-	report := store.From("report", name, []billing.Fact{claim})
-	c.Statements = append(c.Statements, report)
-	result, err := r.Store.ApplyFor(ctx, subject, c)
+	claim := billing.Fact{Purchase: bought.Purchase, Scope: bought.Scope, Provisional: true, At: r.Now(), Names: claimant}
+	report := factstore.NewStatement(factstore.ClientReport, name, []billing.Fact{claim})
+	c.Statements, c.Subject = append(c.Statements, report), subject
+	result, err := r.Writer.Apply(ctx, c)
 	if err != nil {
 		return err
 	}
-	claimed := func(s store.Settled) bool {
+	claimed := func(s settle.Purchase) bool {
 		return slices.Contains(s.Origins, report.Origin) && slices.Contains(s.Owners, subject)
 	}
 	if !slices.ContainsFunc(result.Purchases, claimed) {
@@ -114,8 +114,8 @@ func (r *Repairer) Report(ctx context.Context, name, subject, proof string) erro
 	if claimant.Aliases = slices.DeleteFunc(slices.Clone(bought.Names.Aliases), func(id billing.ID) bool {
 		return !strings.HasPrefix(string(id), billing.AnonymousPrefix)
 	}); len(claimant.Aliases) > 0 {
-		tie := store.From("report", name, []billing.Fact{{At: claim.At, Names: claimant}})
-		if _, err := r.Store.Apply(ctx, store.Change{Cause: store.CauseReport, Statements: []store.Statement{tie}}); err != nil {
+		tie := factstore.NewStatement(factstore.ClientReport, name, []billing.Fact{{At: claim.At, Names: claimant}})
+		if _, err := r.Writer.Apply(ctx, settle.AddFacts{Cause: billing.CauseReport, Statements: []factstore.Statement{tie}}); err != nil {
 			return err
 		}
 	}

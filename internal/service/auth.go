@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/pg"
+	"github.com/entitled-go/entitled/internal/service/sqlc"
 )
 
 // A Scope is a set of things that a token may do.
@@ -60,68 +62,61 @@ func (s *Service) Authenticate(ctx context.Context, token string) (Actor, error)
 	case !strings.HasPrefix(token, tokenPrefix):
 		return Actor{}, apperror.New(apperror.Unauthenticated, "the token is missing or wrong: send it as Authorization: Bearer <token>")
 	}
-	named, err := s.Store.FindToken(ctx, hash[:])
+	named, err := s.sql().FindToken(ctx, hash[:])
 	actor := Actor{Name: named.Name}
 	for _, scope := range named.Scopes {
 		actor.Scopes = append(actor.Scopes, Scope(scope))
 	}
-	return actor, err
+	return actor, pg.OrMissing(err, apperror.New(apperror.Unauthenticated, "the token is wrong or revoked"))
 }
 
-// A TokenRequest asks for a named token.
-type TokenRequest struct {
-	Name   string   `json:"name"`
-	Scopes []string `json:"scopes"`
-}
-
-// A NewToken holds the secret, which is shown this once.
-type NewToken struct {
-	store.Token
-	Secret string `json:"token"`
+func toToken(row sqlc.Token) apitypes.Token {
+	return apitypes.Token{Name: row.Name, Scopes: row.Scopes, CreatedAt: row.CreatedAt, RevokedAt: row.RevokedAt}
 }
 
 // Lower case, so that no name can pass for a token from the settings.
 var tokenName = regexp.MustCompile(`^[a-z0-9][a-z0-9._@-]{0,63}$`)
 
 // CreateToken makes a named token.
-func (s *Service) CreateToken(ctx context.Context, actor Actor, req TokenRequest) (NewToken, error) {
+func (s *Service) CreateToken(ctx context.Context, actor Actor, req apitypes.TokenRequest) (apitypes.NewToken, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
-		return NewToken{}, err
+		return apitypes.NewToken{}, err
 	}
 	if !tokenName.MatchString(req.Name) {
-		return NewToken{}, apperror.New(apperror.Invalid, "the name must be up to 64 lower-case letters, digits and the signs . _ @ -")
+		return apitypes.NewToken{}, apperror.New(apperror.Invalid, "the name must be up to 64 lower-case letters, digits and the signs . _ @ -")
 	}
 	unknown := func(scope string) bool {
 		return !slices.Contains([]Scope{ScopeApplication, ScopeSupport, ScopeErase, ScopeAdmin}, Scope(scope))
 	}
 	if len(req.Scopes) == 0 || slices.ContainsFunc(req.Scopes, unknown) {
-		return NewToken{}, apperror.New(apperror.Invalid, "scopes must be one or more of application, support, erase and admin")
+		return apitypes.NewToken{}, apperror.New(apperror.Invalid, "scopes must be one or more of application, support, erase and admin")
 	}
 	secret := tokenPrefix + rand.Text()
 	hash := sha256.Sum256([]byte(secret))
-	token, err := s.Store.CreateToken(ctx, req.Name, hash[:], req.Scopes)
+	token, err := s.sql().CreateToken(ctx, sqlc.CreateTokenParams{Name: req.Name, Hash: hash[:], Scopes: req.Scopes})
 	if err != nil {
-		return NewToken{}, err
+		return apitypes.NewToken{}, pg.OrMissing(err, apperror.New(apperror.Conflict, "a token has, or had, the name %q", req.Name))
 	}
-	return NewToken{token, secret}, s.audit(ctx, actor, store.AuditEntry{Action: "create token", Target: req.Name, Detail: strings.Join(req.Scopes, ", ")})
+	return apitypes.NewToken{Token: toToken(token), Secret: secret}, s.audit(ctx, actor, apitypes.AuditEntry{Action: "create token", Target: req.Name, Detail: strings.Join(req.Scopes, ", ")})
 }
 
-// RevokeToken ends a named token.
-func (s *Service) RevokeToken(ctx context.Context, actor Actor, name string) (store.Token, error) {
+// RevokeToken ends a named token, at once and in every process.
+func (s *Service) RevokeToken(ctx context.Context, actor Actor, name string) (apitypes.Token, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
-		return store.Token{}, err
+		return apitypes.Token{}, err
 	}
-	token, err := s.Store.RevokeToken(ctx, name)
+	token, err := s.sql().RevokeToken(ctx, name)
 	if err != nil {
-		return token, err
+		return apitypes.Token{}, pg.OrMissing(err, apperror.New(apperror.NotFound, "no token has the name %q", name))
 	}
-	return token, s.audit(ctx, actor, store.AuditEntry{Action: "revoke token", Target: name})
+	return toToken(token), s.audit(ctx, actor, apitypes.AuditEntry{Action: "revoke token", Target: name})
 }
 
 // Tokens lists the named tokens.
-func (s *Service) Tokens(ctx context.Context, actor Actor) ([]store.Token, error) {
+func (s *Service) Tokens(ctx context.Context, actor Actor) ([]apitypes.Token, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
 		return nil, err
 	}
-	return s.Store.Tokens(ctx)
+	rows, err := s.sql().Tokens(ctx)
+	return pg.Convert(rows, toToken), err
 }

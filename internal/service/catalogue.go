@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 const (
@@ -17,58 +17,45 @@ const (
 	daysMax           = 36500
 )
 
-// A Catalogue is the mapped products, and those that have been bought and are not.
-type Catalogue struct {
-	Products []store.Product         `json:"products"`
-	Unmapped []store.UnmappedProduct `json:"unmapped"`
-}
-
 // Catalogue lists the products.
-func (s *Service) Catalogue(ctx context.Context, actor Actor) (c Catalogue, err error) {
+func (s *Service) Catalogue(ctx context.Context, actor Actor) (c apitypes.Catalogue, err error) {
 	if err := actor.Require(ScopeSupport); err != nil {
 		return c, err
 	}
-	if c.Products, err = s.Store.Products(ctx); err == nil {
-		c.Unmapped, err = s.Store.Unmapped(ctx)
+	if c.Products, err = s.Queries.Products(ctx); err == nil {
+		c.Unmapped, err = s.Queries.Unmapped(ctx)
 	}
 	return c, err
 }
 
-// A CatalogueEdit is the result of SetProduct.
-type CatalogueEdit struct {
-	store.Product
-	// Applied is false while existing purchases are still being worked out in the background.
-	Applied bool `json:"applied"`
-}
-
 // SetProduct maps a product, or with nil entitlements unmaps it. Existing purchases follow.
-func (s *Service) SetProduct(ctx context.Context, actor Actor, p store.Product, confirm bool) (CatalogueEdit, error) {
+func (s *Service) SetProduct(ctx context.Context, actor Actor, p apitypes.Product, confirm bool) (apitypes.CatalogueEdit, error) {
 	if err := s.checkProduct(actor, p); err != nil {
-		return CatalogueEdit{}, err
+		return apitypes.CatalogueEdit{}, err
 	}
 	slices.Sort(p.Entitlements)
 	p.Entitlements = slices.Compact(p.Entitlements)
 	if !confirm {
-		preview, err := s.Store.PreviewProduct(ctx, p)
+		preview, err := s.Recomputer.PreviewProduct(ctx, p)
 		if err == nil {
 			err = s.Repairer.Brake(preview.CutShort(), len(preview.Purchases))
 		}
 		if err != nil {
-			return CatalogueEdit{}, err
+			return apitypes.CatalogueEdit{}, err
 		}
 	}
-	applied, err := s.Store.SetProduct(ctx, p, cataloguePatience)
+	applied, err := s.Recomputer.SetProduct(ctx, p, cataloguePatience)
 	if err != nil {
-		return CatalogueEdit{}, err
+		return apitypes.CatalogueEdit{}, err
 	}
-	entry := store.AuditEntry{Action: "map product", Target: p.Provider + " " + p.Product, Detail: strings.Join(p.Entitlements, ", ")}
+	entry := apitypes.AuditEntry{Action: "map product", Target: p.Provider + " " + p.Product, Detail: strings.Join(p.Entitlements, ", ")}
 	if p.Entitlements == nil {
 		entry.Action, p.Entitlements = "unmap product", []string{}
 	}
-	return CatalogueEdit{p, applied}, s.audit(ctx, actor, entry)
+	return apitypes.CatalogueEdit{Product: p, Applied: applied}, s.audit(ctx, actor, entry)
 }
 
-func (s *Service) checkProduct(actor Actor, p store.Product) error {
+func (s *Service) checkProduct(actor Actor, p apitypes.Product) error {
 	if err := actor.Require(ScopeAdmin); err != nil {
 		return err
 	}

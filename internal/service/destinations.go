@@ -6,48 +6,48 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 // Resend queues a destination's failed items again: one, or all for zero.
-func (s *Service) Resend(ctx context.Context, actor Actor, destination string, item int64) (Count, error) {
+func (s *Service) Resend(ctx context.Context, actor Actor, destination string, item int64) (apitypes.Count, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
-		return Count{}, err
+		return apitypes.Count{}, err
 	}
-	n, err := s.Store.Resend(ctx, destination, item)
+	n, err := s.Outbox.Resend(ctx, destination, item)
 	if err != nil {
-		return Count{}, err
+		return apitypes.Count{}, err
 	}
-	return Count{Count: n}, s.audit(ctx, actor, store.AuditEntry{Action: "resend", Target: destination, Detail: fmt.Sprintf("%d items", n)})
+	return apitypes.Count{Count: n}, s.audit(ctx, actor, apitypes.AuditEntry{Action: "resend", Target: destination, Detail: fmt.Sprintf("%d items", n)})
 }
 
 // SendHistory queues one page of the rows from before a sink was added.
-func (s *Service) SendHistory(ctx context.Context, actor Actor, sink, after string) (Count, error) {
+func (s *Service) SendHistory(ctx context.Context, actor Actor, sink, after string) (apitypes.Count, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
-		return Count{}, err
+		return apitypes.Count{}, err
 	}
 	from, err := strconv.ParseInt("0"+after, 10, 64)
 	if err != nil {
-		return Count{}, apperror.New(apperror.Invalid, "after must be the next value of an earlier reply")
+		return apitypes.Count{}, apperror.New(apperror.Invalid, "after must be the next value of an earlier reply")
 	}
-	n, next, err := s.Store.QueueHistory(ctx, sink, from)
+	n, next, err := s.Outbox.QueueHistory(ctx, sink, from)
 	if err != nil || next == 0 {
-		return Count{}, err
+		return apitypes.Count{}, err
 	}
-	return Count{n, strconv.FormatInt(next, 10)}, s.audit(ctx, actor, store.AuditEntry{Action: "send history", Target: sink, Detail: fmt.Sprintf("%d rows", n)})
+	return apitypes.Count{Count: n, Next: strconv.FormatInt(next, 10)}, s.audit(ctx, actor, apitypes.AuditEntry{Action: "send history", Target: sink, Detail: fmt.Sprintf("%d rows", n)})
 }
 
 // RemoveDestination drops the queue of a destination that is no longer configured.
-func (s *Service) RemoveDestination(ctx context.Context, actor Actor, name string) (Count, error) {
+func (s *Service) RemoveDestination(ctx context.Context, actor Actor, name string) (apitypes.Count, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
-		return Count{}, err
+		return apitypes.Count{}, err
 	}
 	if slices.Contains(s.Destinations, name) {
-		return Count{}, apperror.New(apperror.Conflict, "%s is still configured: remove its settings and restart first", name)
+		return apitypes.Count{}, apperror.New(apperror.Conflict, "%s is still configured: remove its settings and restart first", name)
 	}
-	if err := s.Store.RemoveDestination(ctx, name); err != nil {
-		return Count{}, err
+	if err := s.Outbox.RemoveDestination(ctx, name); err != nil {
+		return apitypes.Count{}, err
 	}
-	return Count{Count: 1}, s.audit(ctx, actor, store.AuditEntry{Action: "remove destination", Target: name})
+	return apitypes.Count{Count: 1}, s.audit(ctx, actor, apitypes.AuditEntry{Action: "remove destination", Target: name})
 }

@@ -2,57 +2,44 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/inbox"
 )
 
-// An Export is everything that is held about a subject.
-type Export struct {
-	Explanation
-	Analytics []store.AnalyticsEvent `json:"analytics"`
-	Events    []ExportedEvent        `json:"events"`
-}
-
-// An ExportedEvent has its body only for an actor who may decrypt.
-type ExportedEvent struct {
-	store.Event
-	Raw json.RawMessage `json:"raw_event,omitempty"`
-}
-
 // Export gathers a subject's data.
-func (s *Service) Export(ctx context.Context, actor Actor, subject string) (Export, error) {
+func (s *Service) Export(ctx context.Context, actor Actor, subject string) (apitypes.Export, error) {
 	explanation, err := s.Explain(ctx, actor, subject)
 	if err != nil {
-		return Export{}, err
+		return apitypes.Export{}, err
 	}
 	const all = 1 << 30
-	export := Export{Explanation: explanation, Events: []ExportedEvent{}}
+	export := apitypes.Export{Explanation: explanation, Events: []apitypes.ExportedEvent{}}
 	if export.Erased {
-		export.Analytics = []store.AnalyticsEvent{}
+		export.Analytics = []apitypes.AnalyticsEvent{}
 		return export, nil
 	}
-	if export.Log, err = s.Store.AccessLog(ctx, subject, all); err != nil {
-		return Export{}, err
+	if export.Log, err = s.Queries.AccessLog(ctx, subject, all); err != nil {
+		return apitypes.Export{}, err
 	}
-	if export.Analytics, err = s.Store.Analytics(ctx, subject, 0, all); err != nil {
-		return Export{}, err
+	if export.Analytics, _, err = s.Queries.Analytics(ctx, subject, 0, all); err != nil {
+		return apitypes.Export{}, err
 	}
-	events, err := s.Store.EventsOf(ctx, subject)
+	events, err := s.Queries.EventsOf(ctx, subject)
 	if err != nil {
-		return Export{}, err
+		return apitypes.Export{}, err
 	}
 	for _, event := range events {
-		var body store.Body
+		var body inbox.Body
 		if actor.Can(ScopeAdmin) {
-			if body, err = s.Store.Body(ctx, event.ID); err != nil {
-				return Export{}, err
+			if body, err = s.Inbox.Body(ctx, event.ID); err != nil {
+				return apitypes.Export{}, err
 			}
 		}
-		export.Events = append(export.Events, ExportedEvent{event, body.Raw})
+		export.Events = append(export.Events, apitypes.ExportedEvent{Event: event, Raw: body.Raw})
 	}
-	if err := s.audit(ctx, actor, store.AuditEntry{Action: "export", Subject: subject}); err != nil {
-		return Export{}, err
+	if err := s.audit(ctx, actor, apitypes.AuditEntry{Action: "export", Subject: subject}); err != nil {
+		return apitypes.Export{}, err
 	}
 	return export, nil
 }

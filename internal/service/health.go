@@ -9,49 +9,43 @@ import (
 	"sync"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/outbound"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/queries"
 )
 
 const checkTimeout = 8 * time.Second
 
 // Summary is the state of the service, for metrics.
-func (s *Service) Summary(ctx context.Context) (store.Summary, error) {
+func (s *Service) Summary(ctx context.Context) (apitypes.Summary, error) {
 	names := []string{}
 	for _, p := range s.Providers {
 		if p.Receives() || p.Reader() != nil {
 			names = append(names, p.Name())
 		}
 	}
-	return s.Store.Summary(ctx, names)
+	return s.Queries.Summary(ctx, names)
 }
 
 // Status is the state of the service.
-func (s *Service) Status(ctx context.Context, actor Actor) (store.Summary, error) {
+func (s *Service) Status(ctx context.Context, actor Actor) (apitypes.Summary, error) {
 	if err := actor.Require(ScopeSupport); err != nil {
-		return store.Summary{}, err
+		return apitypes.Summary{}, err
 	}
 	return s.Summary(ctx)
 }
 
 // Hours gives the traffic of the last n hours, up to 48.
-func (s *Service) Hours(ctx context.Context, actor Actor, n int) ([]store.Hour, error) {
+func (s *Service) Hours(ctx context.Context, actor Actor, n int) ([]queries.Hour, error) {
 	if err := actor.Require(ScopeSupport); err != nil {
 		return nil, err
 	}
-	return s.Store.Hours(ctx, n)
-}
-
-// A Check is one of the doctor's findings.
-type Check struct {
-	Name   string `json:"name"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail,omitempty"`
+	return s.Queries.Hours(ctx, n)
 }
 
 // Doctor checks everything that the service depends on.
-func (s *Service) Doctor(ctx context.Context, actor Actor) ([]Check, error) {
+func (s *Service) Doctor(ctx context.Context, actor Actor) ([]apitypes.Check, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
 		return nil, err
 	}
@@ -60,8 +54,8 @@ func (s *Service) Doctor(ctx context.Context, actor Actor) ([]Check, error) {
 		run  func(context.Context) error
 	}
 	probes := []probe{
-		{"database", s.Store.Ping},
-		{"encryption keys", s.Store.CheckKeys},
+		{"database", s.DB.Ping},
+		{"encryption keys", s.DB.CheckKeys},
 		{"temporal", s.Temporal.Check},
 		{"worker", func(ctx context.Context) error { return s.Temporal.Ping(ctx, checkTimeout*3/4) }},
 		{"webhooks", s.checkReceives},
@@ -74,13 +68,13 @@ func (s *Service) Doctor(ctx context.Context, actor Actor) ([]Check, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	checks := make([]Check, len(probes))
+	checks := make([]apitypes.Check, len(probes))
 	var running sync.WaitGroup
 	for i, p := range probes {
 		running.Go(func() {
-			checks[i] = Check{Name: p.name, OK: true}
+			checks[i] = apitypes.Check{Name: p.name, OK: true}
 			if err := p.run(ctx); err != nil {
-				checks[i] = Check{Name: p.name, Detail: err.Error()}
+				checks[i] = apitypes.Check{Name: p.name, Detail: err.Error()}
 			}
 		})
 	}
@@ -97,36 +91,29 @@ func (s *Service) checkReceives(context.Context) error {
 	return errors.New("no provider has a webhook secret, so there is no route: set one, such as ENTITLED_STRIPE_WEBHOOK_SECRET")
 }
 
-// A TestEvent says how a test event went in.
-type TestEvent struct {
-	ID string `json:"id"`
-	// Signed is false where only the provider can sign, and the event was stored directly.
-	Signed bool `json:"signed"`
-}
-
 // SendTestEvent sends an event that changes nothing through a provider's webhook route.
-func (s *Service) SendTestEvent(ctx context.Context, actor Actor, name string) (TestEvent, error) {
+func (s *Service) SendTestEvent(ctx context.Context, actor Actor, name string) (apitypes.TestEvent, error) {
 	if err := actor.Require(ScopeAdmin); err != nil {
-		return TestEvent{}, err
+		return apitypes.TestEvent{}, err
 	}
 	if err := s.checkProvider(name); err != nil {
-		return TestEvent{}, err
+		return apitypes.TestEvent{}, err
 	}
 	p := s.Providers.Named(name)
 	if !p.Receives() {
-		return TestEvent{}, apperror.New(apperror.Invalid, "%s has no webhook settings, so its route does not exist", name)
+		return apitypes.TestEvent{}, apperror.New(apperror.Invalid, "%s has no webhook settings, so its route does not exist", name)
 	}
 	delivery := p.TestEvent("test-"+rand.Text(), time.Now())
 	envelope, err := p.Identify(delivery.Body)
 	if err == nil && delivery.Header == nil {
-		_, err = s.Store.Receive(ctx, name, envelope.ID, envelope.Type, delivery.Body)
+		_, err = s.Inbox.Receive(ctx, name, envelope.ID, envelope.Type, delivery.Body)
 	} else if err == nil {
 		err = s.post(ctx, name, delivery.Header, delivery.Body)
 	}
 	if err != nil {
-		return TestEvent{}, err
+		return apitypes.TestEvent{}, err
 	}
-	return TestEvent{envelope.ID, delivery.Header != nil}, s.audit(ctx, actor, store.AuditEntry{Action: "send test event", Target: envelope.ID})
+	return apitypes.TestEvent{ID: envelope.ID, Signed: delivery.Header != nil}, s.audit(ctx, actor, apitypes.AuditEntry{Action: "send test event", Target: envelope.ID})
 }
 
 func (s *Service) post(ctx context.Context, name string, header http.Header, body []byte) error {

@@ -7,25 +7,39 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/lookup"
+	"github.com/entitled-go/entitled/internal/outbox"
+	"github.com/entitled-go/entitled/internal/pg"
 	"github.com/entitled-go/entitled/internal/provider"
+	"github.com/entitled-go/entitled/internal/queries"
+	"github.com/entitled-go/entitled/internal/recompute"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/service/sqlc"
+	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/temporalclient"
 )
 
 // A Service holds what the operations depend on.
 type Service struct {
-	Store     *store.Store
-	Temporal  *temporalclient.Client
-	Providers provider.Set
-	Finder    *lookup.Finder
-	Repairer  *repair.Repairer
-	Policy    billing.Policy
-	Log       *slog.Logger
+	DB         *pg.DB
+	Inbox      *inbox.Inbox
+	Writer     *settle.Writer
+	Outbox     *outbox.Outbox
+	Queries    *queries.Queries
+	Recomputer *recompute.Recomputer
+	Temporal   *temporalclient.Client
+	Providers  provider.Set
+	Finder     *lookup.Finder
+	Repairer   *repair.Repairer
+	Policy     billing.Policy
+	Log        *slog.Logger
+	Now        func() time.Time
 	// APITokens and AdminTokens come from the settings.
 	APITokens, AdminTokens []string
 	// Destinations are those that are configured.
@@ -35,13 +49,22 @@ type Service struct {
 }
 
 // audit records a finished action. The application's routine calls are not operators' actions.
-func (s *Service) audit(ctx context.Context, actor Actor, entry store.AuditEntry) error {
+func (s *Service) audit(ctx context.Context, actor Actor, entry apitypes.AuditEntry) error {
 	if slices.Equal(actor.Scopes, []Scope{ScopeApplication}) {
 		return nil
 	}
-	entry.Actor = actor.Name
-	return s.Store.Audit(context.WithoutCancel(ctx), entry)
+	return s.auditAnyone(ctx, actor, entry)
 }
+
+func (s *Service) auditAnyone(ctx context.Context, actor Actor, entry apitypes.AuditEntry) error {
+	row := sqlc.AuditParams{Actor: actor.Name, Action: entry.Action, Target: billing.Text(entry.Target), Detail: billing.Text(entry.Detail)}
+	if entry.Subject != "" {
+		row.SubjectRef = new(s.DB.Hash.Ref(entry.Subject))
+	}
+	return s.sql().Audit(context.WithoutCancel(ctx), row)
+}
+
+func (s *Service) sql() *sqlc.Queries { return sqlc.New(s.DB.Pool) }
 
 // onSubject checks that the actor has one of the scopes, and that the ID can be a subject's.
 func onSubject(actor Actor, subject string, scopes ...Scope) error {
@@ -81,12 +104,6 @@ type Window struct {
 	After string
 	Limit int
 }
-
-// The bounds on a page's length.
-const (
-	LimitDefault = 100
-	LimitMax     = 1000
-)
 
 func paged[T any](items []T, err error, w Window, cursor func(T) string) (Page[T], error) {
 	page := Page[T]{Items: items}

@@ -6,20 +6,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 func day(t time.Time) string { return t.UTC().Format("2 January 2006") }
 
 // answer puts the conclusion in one sentence.
-func (e Explanation) answer() string {
+func answer(e apitypes.Explanation, purchases []explainedPurchase, now time.Time) string {
 	var has []string
 	for _, entitlement := range e.Entitlements {
-		i := slices.IndexFunc(e.Purchases, func(p ExplainedPurchase) bool { return p.Key == entitlement.Purchase })
+		i := slices.IndexFunc(purchases, func(p explainedPurchase) bool { return p.Key == entitlement.Purchase })
 		switch {
 		case entitlement.Active && i >= 0:
-			has = append(has, entitlement.ID+" ("+cmp.Or(e.Purchases[i].reasons[entitlement.ID], e.Purchases[i].Reason)+")")
+			has = append(has, entitlement.ID+" ("+cmp.Or(purchases[i].reasons[entitlement.ID], purchases[i].Reason)+")")
 		case entitlement.Active:
 			has = append(has, entitlement.ID)
 		}
@@ -29,23 +29,23 @@ func (e Explanation) answer() string {
 		return "Has " + strings.Join(has, " and ") + "."
 	case e.Erased:
 		return "No access: this subject was erased."
-	case len(e.Unfinished) > 0 && (len(e.Purchases) == 0 || e.Unfinished[0].ReceivedAt.After(e.Purchases[0].at)):
-		if e.Unfinished[0].Status == store.Failed {
+	case len(e.Unfinished) > 0 && (len(purchases) == 0 || e.Unfinished[0].ReceivedAt.After(purchases[0].at)):
+		if e.Unfinished[0].Status == apitypes.Failed {
 			return "No access: their event " + e.Unfinished[0].ID + " failed."
 		}
 		return "No access: their event " + e.Unfinished[0].ID + " is still pending."
-	case len(e.Purchases) == 0:
+	case len(purchases) == 0:
 		return "No access: no purchase names this ID."
 	}
 	// A block explains more than the purchase that it blocks. Otherwise the latest news does.
-	blocked := slices.IndexFunc(e.Purchases, func(p ExplainedPurchase) bool {
-		return slices.ContainsFunc(p.grants, func(g billing.Grant) bool { return g.Withheld && g.AccessUntil.After(time.Now()) })
+	blocked := slices.IndexFunc(purchases, func(p explainedPurchase) bool {
+		return slices.ContainsFunc(p.grants, func(g billing.Grant) bool { return g.Withheld && g.AccessUntil.After(now) })
 	})
-	return "No access: " + e.Purchases[max(blocked, 0)].Reason + "."
+	return "No access: " + purchases[max(blocked, 0)].Reason + "."
 }
 
 // describe fills in the reason and the warnings.
-func (p *ExplainedPurchase) describe(subject string, state billing.State, policy billing.Policy, now time.Time) {
+func (p *explainedPurchase) describe(subject string, state billing.State, policy billing.Policy, now time.Time) {
 	terms := policy.Standing(state, time.Time{})
 	p.Warnings = []string{}
 	warn := func(applies bool, warning string) {
@@ -86,7 +86,7 @@ func (p *ExplainedPurchase) describe(subject string, state billing.State, policy
 		p.Reason = "a purchase is waiting for this ID to be registered or linked"
 	case !theirs:
 		p.Reason = "the purchase has moved to someone who is not a known subject"
-	case p.Provider == Manual:
+	case p.Provider == billing.Manual:
 		p.Reason = "an operator's decision was cleared on " + day(state.StatusAt)
 	case p.Status == billing.Pending:
 		p.Reason = "the first payment has not succeeded"

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/entitled-go/entitled/internal/apperror"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/workflows"
 )
 
@@ -64,7 +64,7 @@ func (c *Client) Link(workflowID string) string {
 
 // claimID is a workflow that never runs, and records whose the namespace is. Unlike
 // a namespace's own data, a workflow can be written on Temporal Cloud too.
-const claimID = store.ReservedPrefix + "deployment"
+const claimID = inbox.ReservedPrefix + "deployment"
 
 var errForeign = errors.New("belongs to a deployment with another database")
 

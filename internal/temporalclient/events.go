@@ -14,49 +14,35 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/workflows"
 )
 
 // freshFor is how long after its arrival an event goes ahead of a backlog.
 const freshFor = 2 * time.Second
 
-// A RunState is where the latest run of a workflow stands.
-type RunState string
-
-// The states that callers tell apart. Any other says how the run was stopped.
-const (
-	NoRun     RunState = ""
-	Running   RunState = "running"
-	Completed RunState = "completed"
-)
-
-// A Run describes an event's latest run.
-type Run struct {
-	State RunState `json:"state"`
-	// Step, Attempt and Cause describe the activity that it is waiting for, if any.
-	Step    string `json:"step,omitempty"`
-	Attempt int32  `json:"attempt,omitempty"`
-	Cause   string `json:"cause,omitempty"`
-	id      string
+// Describe finds an event's latest run. Its state is NoRun if Temporal has none, or has forgotten it.
+func (c *Client) Describe(ctx context.Context, event string) (apitypes.Run, error) {
+	run, _, err := c.describe(ctx, event)
+	return run, err
 }
 
-// Describe finds an event's latest run. Its state is NoRun if Temporal has none, or has forgotten it.
-func (c *Client) Describe(ctx context.Context, event string) (Run, error) {
+func (c *Client) describe(ctx context.Context, event string) (run apitypes.Run, runID string, err error) {
 	if err := c.Ready(); err != nil {
-		return Run{}, err
+		return run, "", err
 	}
 	described, err := c.SDK.DescribeWorkflowExecution(ctx, event, "")
 	if _, unknown := errors.AsType[*serviceerror.NotFound](err); unknown {
-		return Run{}, nil
+		return run, "", nil
 	} else if err != nil {
-		return Run{}, err
+		return run, "", err
 	}
 	info := described.GetWorkflowExecutionInfo()
-	run := Run{id: info.GetExecution().GetRunId(), State: Running}
+	run.State = apitypes.Running
 	switch info.GetStatus() {
 	case enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:
-		run.State = Completed
+		run.State = apitypes.Completed
 	case enums.WORKFLOW_EXECUTION_STATUS_TERMINATED:
 		run.State = "terminated"
 	case enums.WORKFLOW_EXECUTION_STATUS_CANCELED:
@@ -69,21 +55,21 @@ func (c *Client) Describe(ctx context.Context, event string) (Run, error) {
 	for _, pending := range described.GetPendingActivities() {
 		run.Step, run.Attempt, run.Cause = pending.GetActivityType().GetName(), pending.GetAttempt(), pending.GetLastFailure().GetMessage()
 	}
-	return run, nil
+	return run, info.GetExecution().GetRunId(), nil
 }
 
 // StartEvent starts an event's workflow, or gives the state of the run that it has already.
-func (c *Client) StartEvent(ctx context.Context, event store.DueEvent) (RunState, error) {
+func (c *Client) StartEvent(ctx context.Context, event inbox.DueEvent) (apitypes.RunState, error) {
 	err := c.start(ctx, event, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
 	if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-		return NoRun, err
+		return apitypes.NoRun, err
 	}
 	run, err := c.Describe(ctx, event.ID)
 	return run.State, err
 }
 
 // RestartEvent starts a new run unless one is open.
-func (c *Client) RestartEvent(ctx context.Context, event store.DueEvent) error {
+func (c *Client) RestartEvent(ctx context.Context, event inbox.DueEvent) error {
 	if err := c.start(ctx, event, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 		return err
 	}
@@ -93,7 +79,7 @@ func (c *Client) RestartEvent(ctx context.Context, event store.DueEvent) error {
 // notPlain matches what must not reach the UI's Markdown from a provider's text.
 var notPlain = regexp.MustCompile(`[^\w./-]+`)
 
-func (c *Client) start(ctx context.Context, event store.DueEvent, reuse enums.WorkflowIdReusePolicy) error {
+func (c *Client) start(ctx context.Context, event inbox.DueEvent, reuse enums.WorkflowIdReusePolicy) error {
 	kind, priority := notPlain.ReplaceAllString(event.Type, "_"), workflows.PriorityBacklog
 	if time.Since(event.ReceivedAt) < freshFor {
 		priority = workflows.PriorityFresh
@@ -112,15 +98,15 @@ func (c *Client) start(ctx context.Context, event store.DueEvent, reuse enums.Wo
 
 // Rerun runs an event again from its first step: by a reset if Temporal still has
 // the workflow, and otherwise by a new one.
-func (c *Client) Rerun(ctx context.Context, event store.DueEvent, reason string) error {
-	run, err := c.Describe(ctx, event.ID)
+func (c *Client) Rerun(ctx context.Context, event inbox.DueEvent, reason string) error {
+	run, runID, err := c.describe(ctx, event.ID)
 	if err != nil {
 		return err
 	}
-	if run.State == NoRun {
+	if run.State == apitypes.NoRun {
 		return c.RestartEvent(ctx, event)
 	}
-	for history := c.SDK.GetWorkflowHistory(ctx, event.ID, run.id, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); history.HasNext(); {
+	for history := c.SDK.GetWorkflowHistory(ctx, event.ID, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); history.HasNext(); {
 		entry, err := history.Next()
 		if err != nil {
 			return err
@@ -129,7 +115,7 @@ func (c *Client) Rerun(ctx context.Context, event store.DueEvent, reason string)
 			continue
 		}
 		_, err = c.SDK.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
-			Namespace: c.opts.Client.Namespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: event.ID, RunId: run.id},
+			Namespace: c.opts.Client.Namespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: event.ID, RunId: runID},
 			Reason: reason, WorkflowTaskFinishEventId: entry.GetEventId(), RequestId: uuid.NewString(),
 		})
 		return err

@@ -12,8 +12,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/entitled-go/entitled/activities"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/workflows"
 )
 
@@ -26,14 +27,14 @@ func (c *Client) join(ctx context.Context, name, summary string, timeout time.Du
 		return nil, err
 	}
 	return c.SDK.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: store.ReservedPrefix + name, TaskQueue: workflows.TaskQueue, StaticSummary: summary, WorkflowExecutionTimeout: timeout,
+		ID: inbox.ReservedPrefix + name, TaskQueue: workflows.TaskQueue, StaticSummary: summary, WorkflowExecutionTimeout: timeout,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}, workflow, args...)
 }
 
 // Deliver returns when a destination's queue has been emptied.
 func (c *Client) Deliver(ctx context.Context, destination string) error {
-	run, err := c.join(ctx, "deliver/"+destination, "Deliver to "+destination, 0, workflows.Deliver, activities.Job{Name: destination})
+	run, err := c.join(ctx, "deliver/"+destination, "Deliver to "+destination, 0, workflows.Deliver, activities.DeliverBatchesInput{Destination: destination})
 	if err != nil {
 		return err
 	}
@@ -41,13 +42,13 @@ func (c *Client) Deliver(ctx context.Context, destination string) error {
 }
 
 // StartBackfill also resumes a backfill whose workflow was stopped.
-func (c *Client) StartBackfill(ctx context.Context, b store.Backfill) error {
+func (c *Client) StartBackfill(ctx context.Context, b apitypes.Backfill) error {
 	_, err := c.join(ctx, "backfill/"+b.ID, "Backfill "+b.Provider, 0, workflows.Backfill, workflows.BackfillInput{ID: b.ID, Provider: b.Provider})
 	return err
 }
 
 // StartRecheck has purchases read again shortly.
-func (c *Client) StartRecheck(ctx context.Context, in activities.RecheckInput) error {
+func (c *Client) StartRecheck(ctx context.Context, in activities.RecheckPurchasesInput) error {
 	_, err := c.join(ctx, "recheck/"+in.Purchases[0], "Read "+in.Provider+" again after a sync", scheduledTimeout, workflows.Recheck, in)
 	return err
 }
@@ -83,7 +84,7 @@ func cause(err error) error {
 
 // ScheduleExpiry has expired data deleted every hour, or as often as it expires if that is sooner.
 func (c *Client) ScheduleExpiry(ctx context.Context, retention time.Duration) error {
-	return c.schedule(ctx, "expire", min(max(retention, time.Second), time.Hour), workflows.Expire, activities.Job{})
+	return c.schedule(ctx, "expire", min(max(retention, time.Second), time.Hour), workflows.Expire, activities.ExpireBatchesInput{})
 }
 
 // ScheduleSweep has a provider swept at an interval, or for zero not at all.
@@ -92,7 +93,7 @@ func (c *Client) ScheduleSweep(ctx context.Context, provider string, every time.
 }
 
 func (c *Client) schedule(ctx context.Context, name string, every time.Duration, workflow, input any) error {
-	id := store.ReservedPrefix + name
+	id := inbox.ReservedPrefix + name
 	handle := c.SDK.ScheduleClient().GetHandle(ctx, id)
 	if every == 0 {
 		err := handle.Delete(ctx)

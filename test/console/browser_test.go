@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
@@ -113,7 +113,7 @@ func TestInABrowser(t *testing.T) {
 		assert.Contains(t, b.text(".cause"), "terminated")
 		b.follow("Replay")
 		assert.Contains(t, b.text(".notice"), "replayed")
-		assert.Equal(t, store.Processed, s.Await("lost/1").Status)
+		assert.Equal(t, apitypes.Processed, s.Await("lost/1").Status)
 		assert.True(t, s.Pro("di").Active)
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
@@ -55,7 +55,7 @@ func TestSigningIn(t *testing.T) {
 		assert.Equal(t, "same-origin", r.header.Get("Referrer-Policy"))
 	}
 
-	testenv.Do[store.Token](s.Site, http.MethodDelete, "/tokens/sam", nil)
+	testenv.Do[apitypes.Token](s.Site, http.MethodDelete, "/tokens/sam", nil)
 	assert.Equal(t, http.StatusUnauthorized, s.request(http.MethodGet, "/console", signedIn, nil).status)
 }
 
@@ -108,7 +108,7 @@ func TestProvidersTextStaysText(t *testing.T) {
 	event := purchase("event"+markup, "user"+markup)
 	event.Product, event.Entitlements = "product"+markup, []string{"pro" + markup}
 	s.Send(s.vendor, event.Webhook())
-	key := testenv.Get[store.Matches](s.Site, "/search?q="+url.QueryEscape(event.ID)).Purchases[0].Key
+	key := testenv.Get[apitypes.Matches](s.Site, "/search?q="+url.QueryEscape(event.ID)).Purchases[0].Key
 	subjectPage, eventPage := "/console/subjects/"+url.PathEscape(event.User), "/console/events/"+url.PathEscape(event.ID)
 
 	const admin = testenv.AdminToken

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/service"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -32,7 +32,7 @@ func setup(t *testing.T, settings ...testenv.Settings) *site {
 	vendor := fakerevenuecat.New()
 	t.Cleanup(vendor.API().Close)
 	s := &site{Site: testenv.Deploy(t, append(settings, testenv.Vendors(vendor))...), t: t, vendor: vendor}
-	s.support = testenv.Do[service.NewToken](s.Site, http.MethodPost, "/tokens", service.TokenRequest{Name: "sam", Scopes: []string{"support"}}).Secret
+	s.support = testenv.Do[apitypes.NewToken](s.Site, http.MethodPost, "/tokens", apitypes.TokenRequest{Name: "sam", Scopes: []string{"support"}}).Secret
 	return s
 }
 

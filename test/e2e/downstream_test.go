@@ -13,10 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -145,7 +144,7 @@ type notice struct {
 		Version      int
 		Cause        string
 		Amount       string
-		Entitlements []store.Entitlement
+		Entitlements []billing.Entitlement
 	}
 }
 
@@ -156,12 +155,12 @@ func TestNotificationsFollowEveryCauseOfChange(t *testing.T) {
 	s.Register(life.User)
 	s.Send(v, v.Play(life)...)
 	s.Ctl("replay", v.Play(life)[0].ID)
-	testenv.Do[service.Access](s, http.MethodPut, "/subjects/"+life.User+"/overrides/pro", service.Override{Action: service.Grant, Until: time.Now().Add(10 * time.Second), Reason: "a taste"})
+	testenv.Do[apitypes.Access](s, http.MethodPut, "/subjects/"+life.User+"/overrides/pro", apitypes.Override{Action: apitypes.Grant, Until: time.Now().Add(10 * time.Second), Reason: "a taste"})
 	testenv.Until(t, "time to run out", func() bool { return len(app.Messages()) == 7 })
 
 	var feed []notice
 	for after, more := "", true; more; {
-		page := testenv.Get[api.List[notice]](s, "/changes?limit=3&after="+after)
+		page := testenv.Get[apitypes.List[notice]](s, "/changes?limit=3&after="+after)
 		feed, after, more = append(feed, page.Items...), page.Next, len(page.Items) > 0
 	}
 	var story []string
@@ -193,7 +192,7 @@ func TestNotificationsAreRetriedSetAsideAndResent(t *testing.T) {
 	testenv.Until(t, "a retry of each", func() bool { return s.Count(`SELECT count(*) FROM entitled.deliveries WHERE attempts > 1`) == 2 })
 	s.Exec(`UPDATE entitled.deliveries SET queued_at = queued_at - interval '3 days'`)
 	awaitDeliveries(t, s)
-	var failed api.List[store.FailedDelivery]
+	var failed apitypes.List[apitypes.FailedDelivery]
 	require.NoError(t, json.Unmarshal([]byte(s.Ctl("--json", "deliveries", "failed", "notify")), &failed))
 	require.Len(t, failed.Items, 2)
 	for _, d := range failed.Items {
@@ -218,11 +217,11 @@ func TestTheFeedSkipsNothingThatCommitsLate(t *testing.T) {
 	_, err = slow.Exec(t.Context(), `INSERT INTO entitled.changes (type, subject_id, data) VALUES ('entitlement.granted', 'slow', '{"subject_id":"slow"}')`)
 	require.NoError(t, err)
 	crowd(s, v, 1)
-	first := testenv.Get[api.List[notice]](s, "/changes")
+	first := testenv.Get[apitypes.List[notice]](s, "/changes")
 	assert.Len(t, first.Items, 2)
 
 	require.NoError(t, slow.Commit(t.Context()))
-	second := testenv.Get[api.List[notice]](s, "/changes?after="+first.Next)
+	second := testenv.Get[apitypes.List[notice]](s, "/changes?after="+first.Next)
 	require.Len(t, second.Items, 1)
 	assert.Equal(t, "slow", second.Items[0].Data.Subject)
 

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/keyring"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -64,7 +64,7 @@ func TestEventsAreTakenWhileTemporalIsDown(t *testing.T) {
 	s.Register(life.User)
 	s.Post(v, v.Play(life)...)
 	assert.HTTPSuccess(t, forward(s.URL), http.MethodGet, "/readyz", nil)
-	assert.EqualValues(t, 1, testenv.Get[store.Summary](s, "/status").Events.Pending)
+	assert.EqualValues(t, 1, testenv.Get[apitypes.Summary](s, "/status").Events.Pending)
 
 	// The receiver that stored it dies too, and nobody redelivers.
 	s.Receiver.Kill()

@@ -16,11 +16,10 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/keyring"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -166,25 +165,25 @@ func TestSupportWork(t *testing.T) {
 	assert.Contains(t, fails(t, s, "--token", token, "erase", "member", "--confirm"), "erase scope")
 	assert.Contains(t, fails(t, s, "--token", token, "events", "raw", events[0].ID), "admin scope")
 	assert.NotContains(t, s.Ctl("--token", token, "export", "member"), "raw_event")
-	var export service.Export
+	var export apitypes.Export
 	require.NoError(t, json.Unmarshal([]byte(s.Ctl("export", "member")), &export))
 	require.Len(t, export.Events, 2)
 	assert.JSONEq(t, string(events[1].Body), string(export.Events[0].Raw))
 
 	s.Ctl("erase", "leaver", "--confirm")
-	_, err := client.Do[service.Access](t.Context(), client.Client{URL: s.URL, Token: token}, http.MethodPut, "/subjects/leaver", nil)
+	_, err := client.Do[apitypes.Access](t.Context(), client.Client{URL: s.URL, Token: token}, http.MethodPut, "/subjects/leaver", nil)
 	assert.True(t, apperror.Is(err, apperror.Conflict), "support cannot lift an erasure")
 
 	s.Ctl("events", "raw", events[0].ID)
 	s.Ctl("tokens", "revoke", "helpdesk")
-	_, err = client.Get[store.Summary](t.Context(), client.Client{URL: s.URL, Token: token}, "/status")
+	_, err = client.Get[apitypes.Summary](t.Context(), client.Client{URL: s.URL, Token: token}, "/status")
 	assert.True(t, apperror.Is(err, apperror.Unauthenticated))
 	assert.Regexp(t, `(?s)ADMIN_TOKEN +decrypt event.*helpdesk +grant +member +pro +until .*: goodwill`, s.Ctl("audit"))
 
 	differences := fails(t, s, "compare", file(t, "user,entitlement,active\nmember,pro,yes\n"+payer+",pro,yes\n"))
 	assert.Regexp(t, `2 +member +pro +active +no access\n1 of 2 answers differ`, differences)
 	assert.Contains(t, fails(t, s, "import", file(t, "id\nfine\n1.23E+11\n")), "line 3")
-	assert.False(t, testenv.Get[service.Explanation](s, "/subjects/fine/explain").Known, "a bad row stops the import before it begins")
+	assert.False(t, testenv.Get[apitypes.Explanation](s, "/subjects/fine/explain").Known, "a bad row stops the import before it begins")
 }
 
 func TestDoctorAndTestEvents(t *testing.T) {

@@ -10,10 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
@@ -64,7 +63,7 @@ func TestATieOfThisVerySecondIsReadAgainAfterTheMargin(t *testing.T) {
 	s.Send(pay, cancelled.Updated(at, renewing), renewing.Updated(at, cancelled))
 	assert.True(t, s.Pro(life.User).Active)
 	testenv.Until(t, "the second read", func() bool {
-		return !s.Pro(life.User).WillRenew && testenv.Get[store.Summary](s, "/status").Purchases.Uncertain == 0
+		return !s.Pro(life.User).WillRenew && testenv.Get[apitypes.Summary](s, "/status").Purchases.Uncertain == 0
 	})
 }
 
@@ -75,9 +74,9 @@ func TestSync(t *testing.T) {
 	session := sub.Session(life.ID, life.User)
 	pay.PutSubscription(sub)
 	pay.PutSession(session)
-	sync := func(subject, session string) (service.Synced, error) {
+	sync := func(subject, session string) (apitypes.Synced, error) {
 		app := client.Client{URL: s.URL, Token: testenv.APIToken}
-		return client.Do[service.Synced](t.Context(), app, http.MethodPost, client.Path("subjects", subject, "sync"), service.SyncRequest{CheckoutSession: session})
+		return client.Do[apitypes.Synced](t.Context(), app, http.MethodPost, client.Path("subjects", subject, "sync"), apitypes.SyncRequest{CheckoutSession: session})
 	}
 	synced, err := sync("someone else", session.ID)
 	require.NoError(t, err)
@@ -93,7 +92,7 @@ func TestSync(t *testing.T) {
 	synced, err = sync(life.User, "")
 	require.NoError(t, err)
 	assert.True(t, !synced.Complete && synced.Entitlements[0].Active)
-	assert.Equal(t, []service.ProviderRead{{Name: "stripe", Error: "the provider did not answer in time"}}, synced.Providers)
+	assert.Equal(t, []apitypes.ProviderRead{{Name: "stripe", Error: "the provider did not answer in time"}}, synced.Providers)
 }
 
 func TestAOneTimePurchaseIsReadForItsProduct(t *testing.T) {
@@ -140,7 +139,7 @@ func TestABackfillResumesAfterTheWorkerIsKilled(t *testing.T) {
 		}
 		real.ServeHTTP(w, r)
 	})
-	testenv.Do[store.Backfill](s, http.MethodPost, "/backfills", service.BackfillRequest{Provider: "revenuecat"})
+	testenv.Do[apitypes.Backfill](s, http.MethodPost, "/backfills", apitypes.BackfillRequest{Provider: "revenuecat"})
 	testenv.Until(t, "the fourth page", func() bool { return pages.Load() == 4 })
 	s.Worker.Kill()
 	require.Equal(t, 61, active())
@@ -188,14 +187,14 @@ func TestClientsReportPurchases(t *testing.T) {
 	s.Map(apple, google)
 	for v, proof := range map[fake.Vendor]func(fake.Life) string{apple: apple.Proof, google: google.Proof} {
 		report := func(subject, proof string) error {
-			_, err := s.Admin.Raw(t.Context(), http.MethodPost, client.Path("subjects", subject, "purchases"), service.Proof{Provider: v.Name(), Proof: proof})
+			_, err := s.Admin.Raw(t.Context(), http.MethodPost, client.Path("subjects", subject, "purchases"), apitypes.Proof{Provider: v.Name(), Proof: proof})
 			return err
 		}
 		life, buyer, thief := purchase(), purchase().User, purchase().User
 		life.User = ""
 		events := v.Play(life)
 		s.Send(v, events...)
-		require.Equal(t, store.Unresolved, s.Await(events[0].ID).Status)
+		require.Equal(t, apitypes.Unresolved, s.Await(events[0].ID).Status)
 
 		require.NoError(t, report(buyer, proof(life)))
 		assert.True(t, s.Pro(buyer).Active)

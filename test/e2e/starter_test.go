@@ -12,9 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/inbox/starter"
 	"github.com/entitled-go/entitled/internal/keyring"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/pg"
 	"github.com/entitled-go/entitled/internal/temporalclient"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
@@ -24,11 +25,12 @@ func TestAStalledTemporalIsNotSentEverMoreStarts(t *testing.T) {
 	const limit = 4
 	keys, err := keyring.New([]string{keyring.NewKey()})
 	require.NoError(t, err)
-	inbox, err := store.Open(t.Context(), store.Options{URL: testenv.SharedPostgres().Database(t), PoolSize: 4, Keys: keys})
+	db, err := pg.Open(t.Context(), testenv.SharedPostgres().Database(t), 4, keys)
 	require.NoError(t, err)
-	t.Cleanup(inbox.Close)
+	t.Cleanup(db.Close)
+	events := inbox.New(db)
 	for i := range 10 * limit {
-		_, err := inbox.Receive(t.Context(), "stripe", fmt.Sprint("evt_", i), "type", []byte("{}"))
+		_, err := events.Receive(t.Context(), "stripe", fmt.Sprint("evt_", i), "type", []byte("{}"))
 		require.NoError(t, err)
 	}
 
@@ -53,7 +55,7 @@ func TestAStalledTemporalIsNotSentEverMoreStarts(t *testing.T) {
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {
-		starter.New(inbox, c, starter.Share{Fresh: true, Backlog: true}, limit, testenv.Silent).Run(t.Context())
+		starter.New(events, c, starter.Share{Fresh: true, Backlog: true}, limit, testenv.Silent).Run(t.Context())
 	})
 	testenv.Until(t, "the starts that follow the first ones' timeout", func() bool { return sent.Load() > limit })
 }

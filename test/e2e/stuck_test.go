@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
@@ -43,7 +43,7 @@ func stick(t *testing.T, s *testenv.Site, v fake.Vendor) (life fake.Life, id str
 }
 
 func requireOneOfEach(t *testing.T, s *testenv.Site, life fake.Life, id string) {
-	testenv.Until(t, "the new run", func() bool { return s.Await(id).Status == store.Processed })
+	testenv.Until(t, "the new run", func() bool { return s.Await(id).Status == apitypes.Processed })
 	require.NoError(t, s.Temporal.GetWorkflow(t.Context(), id, "").Get(t.Context(), nil))
 	assert.Len(t, s.Analytics(life.User), 1)
 	assert.Equal(t, 1, s.Count(`SELECT count(*) FROM entitled.access_log`))

@@ -18,9 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/client"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
@@ -44,7 +43,7 @@ func TestTheMainJob(t *testing.T) {
 			duplicates(t, s, v)
 			strangers(t, s, v)
 			outOfOrder(t, s, v)
-			assert.Equal(t, store.EventCounts{Processed: 5}, testenv.Get[store.Summary](s, "/status").Events)
+			assert.Equal(t, apitypes.EventCounts{Processed: 5}, testenv.Get[apitypes.Summary](s, "/status").Events)
 		})
 	}
 }
@@ -62,7 +61,7 @@ func duplicates(t *testing.T, s *testenv.Site, v fake.Vendor) {
 		})
 	}
 	posts.Wait()
-	assert.Equal(t, store.Processed, s.Await(e.ID).Status)
+	assert.Equal(t, apitypes.Processed, s.Await(e.ID).Status)
 	assert.Equal(t, 1, s.Count(`SELECT count(*) FROM entitled.provider_events`))
 	assert.Len(t, awaitRun(t, s, fmt.Sprintf(`WorkflowId = %q AND EntitledOutcome = "processed" AND EntitledProvider = "revenuecat" AND EntitledEventType = "INITIAL_PURCHASE"`, e.ID)), 1)
 	require.Len(t, s.Analytics(life.User), 1)
@@ -83,10 +82,10 @@ func strangers(t *testing.T, s *testenv.Site, v fake.Vendor) {
 	assert.Zero(t, s.Count(`SELECT count(*) FROM entitled.provider_events WHERE id = $1`, e.ID))
 
 	s.Post(v, e)
-	assert.Equal(t, store.Unresolved, s.Await(e.ID).Status)
+	assert.Equal(t, apitypes.Unresolved, s.Await(e.ID).Status)
 	assert.False(t, s.Pro(life.User).Active)
-	assert.True(t, testenv.Do[service.Access](s, http.MethodPut, client.Path("subjects", life.User), struct{}{}).Entitlements[0].Active)
-	assert.Equal(t, store.Processed, s.Await(e.ID).Status)
+	assert.True(t, testenv.Do[apitypes.Access](s, http.MethodPut, client.Path("subjects", life.User), struct{}{}).Entitlements[0].Active)
+	assert.Equal(t, apitypes.Processed, s.Await(e.ID).Status)
 	assert.Equal(t, "9.99", testenv.Revenue(s.Analytics(life.User)))
 }
 
@@ -139,7 +138,7 @@ func TestBadInput(t *testing.T) {
 
 	broken := fake.Event{ID: "broken", Body: []byte(`{"event":{"id":"broken","type":"RENEWAL","event_timestamp_ms":"soon"}}`)}
 	s.Post(v, broken)
-	assert.Equal(t, store.Failed, s.Await(broken.ID).Status)
+	assert.Equal(t, apitypes.Failed, s.Await(broken.ID).Status)
 	assert.Contains(t, s.Await(broken.ID).Error, "event_timestamp_ms")
 	awaitRun(t, s, `WorkflowId = "broken" AND ExecutionStatus = "Failed" AND EntitledOutcome = "failed"`)
 
@@ -168,7 +167,7 @@ func TestPublishedSamplesReachAFinalStatus(t *testing.T) {
 			// The samples share IDs.
 			id, old := v.Name()+"-"+filepath.Base(file), cmp.Or(gjson.GetBytes(body, "event.id").Str, gjson.GetBytes(body, "event_id").Str, gjson.GetBytes(body, "id").Str)
 			s.Post(v, fake.Event{ID: id, Body: bytes.ReplaceAll(body, []byte(`"`+old+`"`), []byte(`"`+id+`"`))})
-			assert.Contains(t, []store.Status{store.Processed, store.Unresolved}, s.Await(id).Status, "%s: %s", id, s.Await(id).Error)
+			assert.Contains(t, []apitypes.EventStatus{apitypes.Processed, apitypes.Unresolved}, s.Await(id).Status, "%s: %s", id, s.Await(id).Error)
 			sent++
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -72,7 +72,7 @@ func TestAppStoreAccessFollowsWhatWasPaidFor(t *testing.T) {
 	}
 	for name, api := range map[string]testenv.Settings{"without a key": nil, "with a key": apple.APISettings()} {
 		r := newRig(t, apple.WebhookSettings(), api)
-		_, err := r.Store.SetProduct(t.Context(), store.Product{Provider: apple.Name(), Product: "pass", Entitlements: []string{fake.Entitlement}, Days: 30}, testenv.Patience)
+		_, err := r.Recomputer.SetProduct(t.Context(), apitypes.Product{Provider: apple.Name(), Product: "pass", Entitlements: []string{fake.Entitlement}, Days: 30}, testenv.Patience)
 		require.NoError(t, err)
 		for _, k := range cases {
 			t.Run(k.name+" "+name, func(t *testing.T) { k.run(r.in(t), apple.Name()) })
@@ -91,7 +91,8 @@ func TestAnUnreleasedAppIsSweptAndKeepsItsPlaceInProduction(t *testing.T) {
 		return report.MissedEvents
 	}
 	require.Zero(t, sweep())
-	require.NoError(t, r.Store.SaveSweep(t.Context(), apple.Name(), store.SweepState{EventsSince: day(-3)}, false))
+	_, err := r.db.Exec(t.Context(), `UPDATE entitled.sweeps SET events_since = $1`, day(-3))
+	require.NoError(t, err)
 	apple.MarkUndelivered(apple.Send(c.appleNotice("SUBSCRIBED", "INITIAL_BUY", -0.5, -0.5, 5, appleSandbox))[0].ID)
 	apple.MarkUndelivered(apple.Send(newCast().appleNotice("SUBSCRIBED", "INITIAL_BUY", -0.5, -0.5, 30))[0].ID)
 

@@ -10,21 +10,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakepaddle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
-func (r *rig) backfill(provider string, dryRun bool) store.Backfill {
-	b, err := r.Store.BeginBackfill(r.Context(), provider, dryRun, false)
+func (r *rig) backfill(provider string, dryRun bool) apitypes.Backfill {
+	b, err := r.Repairer.BeginBackfill(r.Context(), provider, dryRun, false)
 	for ended := false; err == nil && !ended; {
 		ended, err = r.Repairer.BackfillPage(r.Context(), b.ID)
 	}
 	require.NoError(r, err)
-	b, _, err = r.Store.Backfill(r.Context(), b.ID)
+	b, _, err = r.Repairer.Backfill(r.Context(), b.ID)
 	require.NoError(r, err)
 	return b
 }
@@ -168,7 +168,7 @@ func TestUnreadablePurchasesDoNotStopASweep(t *testing.T) {
 
 func TestADryRunSeesBuyersThatOnlyTheSessionNames(t *testing.T) {
 	r, c, _, pay := repairRig(t)
-	r.register(c.b, store.Link{Provider: stripe, ID: "cus_linked"})
+	r.register(c.b, apitypes.Link{Provider: stripe, ID: "cus_linked"})
 	for id, buyer := range map[string]string{"named": c.a, "linked": c.b} {
 		s := fakestripe.NewSubscription(id, "", day(-10), day(20))
 		pay.PutSubscription(s)
@@ -184,7 +184,7 @@ func TestADryRunSeesBuyersThatOnlyTheSessionNames(t *testing.T) {
 
 func TestAQuietBackfillStillTellsOfAPurchaseMadeWhileItRuns(t *testing.T) {
 	r, c, _, pay := repairRig(t)
-	_, err := r.Store.BeginBackfill(t.Context(), stripe, false, false)
+	_, err := r.Repairer.BeginBackfill(t.Context(), stripe, false, false)
 	require.NoError(t, err)
 	fresh := fakestripe.NewSubscription("fresh", c.b, time.Now().Add(time.Second), day(30))
 	pay.PutSubscription(c.subscription())

@@ -9,7 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/activities"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
+	"github.com/entitled-go/entitled/internal/factstore"
+	"github.com/entitled-go/entitled/internal/outbox"
+	"github.com/entitled-go/entitled/internal/settle"
+	"github.com/entitled-go/entitled/internal/settle/identity"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -20,7 +25,7 @@ func (r *rig) bodies() int {
 }
 
 func (r *rig) erase(subject string) {
-	_, err := r.Store.Erase(r.Context(), subject)
+	err := r.apply(settle.Erase{Subject: subject})
 	require.NoError(r, err)
 }
 
@@ -28,14 +33,14 @@ func TestErasure(t *testing.T) {
 	t.Parallel()
 	url := testenv.SharedPostgres().Database(t)
 	r, c := newRig(t, testenv.Settings{"DATABASE_URL": url, "SUBJECT_PATTERN": `[AB]\d+`}), newCast()
-	require.NoError(t, r.Store.AddDestinations(t.Context(), []string{"posthog", store.Application}))
+	require.NoError(t, r.Outbox.AddDestinations(t.Context(), []string{"posthog", outbox.Application}))
 	s := c.subscription()
 	s.Legacy = true
 	invoice := s.Invoice(c.id, "subscription_create")
 	r.deliver(revenueCat, c.purchase(by(c.anonymous, c.a, "nickname"+c.id)), c.event("EXPERIMENT_ENROLLMENT", -9, by(c.anonymous)))
 	r.deliver(stripe, s.Created(day(-10)), invoice.Paid(day(-10)), invoice.Refund(c.id, 100).Event("refund.created", day(-2)))
 	r.deliver(revenueCat, c.purchase(another("B"), by(c.b)))
-	_, err := r.Store.DueRows(t.Context(), "posthog", 100)
+	_, err := r.Outbox.DueRows(t.Context(), "posthog", 100)
 	require.NoError(t, err)
 
 	requireGone := func() {
@@ -91,13 +96,13 @@ func TestExpiredBodiesLeaveEverythingElse(t *testing.T) {
 	r, c := newRig(t), newCast()
 	r.register(c.a)
 	r.deliver(revenueCat, c.purchase())
-	_, err := r.Store.Receive(t.Context(), revenueCat, "never decoded", "type", []byte(`{}`))
+	_, err := r.Inbox.Receive(t.Context(), revenueCat, "never decoded", "type", []byte(`{}`))
 	require.NoError(t, err)
 
-	expired, err := r.Store.ExpireBodies(t.Context(), time.Now().Add(time.Minute))
+	expired, err := r.Inbox.ExpireBodies(t.Context(), time.Now().Add(time.Minute))
 	require.NoError(t, err)
 	assert.Equal(t, 1, expired)
-	kept, err := r.Store.Events(t.Context(), store.EventFilter{Undecoded: true}, 10)
+	kept, err := r.Queries.Events(t.Context(), apitypes.EventFilter{Undecoded: true}, 10)
 	require.NoError(t, err)
 	require.Len(t, kept, 1)
 	assert.Equal(t, "never decoded", kept[0].ID)
@@ -111,15 +116,15 @@ func TestExpiredBodiesLeaveEverythingElse(t *testing.T) {
 func TestErasureLeavesASharedCustomerToTheOthers(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t), newCast()
-	r.register(c.a, store.Link{Provider: stripe, ID: "cus_" + c.id})
+	r.register(c.a, apitypes.Link{Provider: stripe, ID: "cus_" + c.id})
 	r.register(c.b)
 	own, other := c.subscription(), c.subscription()
 	own.User, other.ID, other.User = "", "sub_other", c.b
 	r.deliver(stripe, own.Created(day(-10)), other.Created(day(-10)))
-	exported, err := r.Store.EventsOf(t.Context(), c.a)
+	exported, err := r.Queries.EventsOf(t.Context(), c.a)
 	require.NoError(t, err)
 	assert.Len(t, exported, 1)
-	_, err = r.Store.Erase(t.Context(), "cus_"+c.id)
+	err = r.apply(settle.Erase{Subject: "cus_" + c.id})
 	assert.ErrorContains(t, err, "erase that subject")
 
 	r.erase(c.a)
@@ -132,22 +137,22 @@ func TestErasureReachesEveryTrace(t *testing.T) {
 	t.Parallel()
 	url := testenv.SharedPostgres().Database(t)
 	r, c := newRig(t, testenv.Settings{"DATABASE_URL": url, "SUBJECT_PATTERN": "new account"}), newCast()
-	require.NoError(t, r.Store.AddDestinations(t.Context(), []string{"posthog"}))
-	link, s := store.Link{Provider: stripe, ID: "cus_" + c.id}, c.subscription()
+	require.NoError(t, r.Outbox.AddDestinations(t.Context(), []string{"posthog"}))
+	link, s := apitypes.Link{Provider: stripe, ID: "cus_" + c.id}, c.subscription()
 	s.User = ""
 	r.register(c.a, link)
 	// A payment is sent under A's name, and then turns out to be B's.
 	r.deliver(stripe, s.Invoice(c.id, "subscription_create").Paid(day(-10)))
-	_, err := r.Store.DueRows(t.Context(), "posthog", 10)
+	_, err := r.Outbox.DueRows(t.Context(), "posthog", 10)
 	require.NoError(t, err)
-	require.NoError(t, r.Store.Unlink(t.Context(), c.a, link))
+	require.NoError(t, r.apply(settle.Unlink{Subject: c.a, Link: link}))
 	r.register(c.b, link)
 
 	r.deliver(revenueCat, c.purchase(by(c.anonymous)))
-	require.NoError(t, r.Store.Assign(t.Context(), r.purchases(c.anonymous)[0].Key, c.a))
-	_, err = r.Store.Receive(t.Context(), revenueCat, "broken", "RENEWAL", []byte(`{"event":{"type":"RENEWAL","app_user_id":"`+c.a+`"}}`))
+	require.NoError(t, r.apply(settle.Assign{Purchase: r.purchases(c.anonymous)[0].Key, Subject: c.a}))
+	_, err = r.Inbox.Receive(t.Context(), revenueCat, "broken", "RENEWAL", []byte(`{"event":{"type":"RENEWAL","app_user_id":"`+c.a+`"}}`))
 	require.NoError(t, err)
-	require.Error(t, r.PersistEvent(t.Context(), activities.StepInput{EventID: "broken"}))
+	require.Error(t, r.Activities.PersistEvent(t.Context(), activities.PersistEventInput{EventID: "broken"}))
 
 	r.erase(c.a)
 	r.deliver(revenueCat, c.event("UNCANCELLATION", -3, by(c.anonymous, "later@example.com")))
@@ -155,7 +160,7 @@ func TestErasureReachesEveryTrace(t *testing.T) {
 	assert.Empty(t, testenv.LinesWith(dump, c.a))
 	assert.Empty(t, testenv.LinesWith(dump, "later@example.com"))
 	assert.Equal(t, 1, r.bodies(), "only B's is left")
-	found, err := r.Store.Search(t.Context(), c.anonymous)
+	found, err := r.Queries.Search(t.Context(), c.anonymous)
 	require.NoError(t, err)
 	assert.Empty(t, found.Purchases)
 
@@ -169,19 +174,19 @@ func TestErasureSparesStrangers(t *testing.T) {
 	const subject = "1000"
 	r.register(subject)
 	r.deliver(revenueCat, gone.purchase(by(subject)))
-	_, err := r.Store.Receive(t.Context(), revenueCat, "broken", "RENEWAL", []byte(`{"event":{"type":"RENEWAL","totals":{"total":"`+subject+`"}}}`))
+	_, err := r.Inbox.Receive(t.Context(), revenueCat, "broken", "RENEWAL", []byte(`{"event":{"type":"RENEWAL","totals":{"total":"`+subject+`"}}}`))
 	require.NoError(t, err)
-	require.Error(t, r.PersistEvent(t.Context(), activities.StepInput{EventID: "broken"}))
+	require.Error(t, r.Activities.PersistEvent(t.Context(), activities.PersistEventInput{EventID: "broken"}))
 	r.erase(subject)
 	assert.Equal(t, 1, r.bodies(), "an amount is not their ID")
 
-	page := store.Statement{Provider: revenueCat, Origin: "page", Source: "page"}
+	page := factstore.Statement{Provider: revenueCat, Origin: "page", Source: "page"}
 	for _, e := range []fake.Event{gone.event("RENEWAL", -1, by(subject)), stranger.purchase(by(stranger.a))} {
 		facts, err := r.Providers.Named(revenueCat).Decode(e.Body)
 		require.NoError(t, err)
 		page.Facts = append(page.Facts, facts...)
 	}
-	_, err = r.Store.Apply(t.Context(), store.Change{Cause: store.CauseRepair, Statements: []store.Statement{page}})
+	_, err = r.Writer.Apply(t.Context(), settle.AddFacts{Cause: billing.CauseRepair, Statements: []factstore.Statement{page}})
 	require.NoError(t, err)
 	assert.Equal(t, 1, r.count(`SELECT count(*) FROM entitled.outside_ids WHERE value = $1`, stranger.a), "they only share a page")
 }
@@ -217,7 +222,7 @@ func TestErasureReachesAPurchaseThatNamesItsBuyerLate(t *testing.T) {
 		require.Zero(t, r.bodies(), order)
 		require.Zero(t, r.count(`SELECT count(*) FROM entitled.outside_ids WHERE value IS NOT NULL`), order)
 
-		_, err := r.Store.RegisterUnlessErased(t.Context(), store.Registration{ID: c.b, Links: []store.Link{{Provider: stripe, ID: s.Customer}}})
+		err := r.apply(registration(c.b, apitypes.Link{Provider: stripe, ID: s.Customer}))
 		require.ErrorContains(t, err, s.Customer, order)
 	}
 }
@@ -244,7 +249,7 @@ func TestErasureReachesAnIDThatTheLookupFindsLater(t *testing.T) {
 	s.User = ""
 	r.deliver(stripe, s.Created(day(-10)), fakestripe.CustomerEvent("customer.updated", s.Customer, day(-9)))
 	r.erase(c.a)
-	_, err := r.Store.Apply(t.Context(), store.Change{Found: []store.Found{{Link: store.Link{Provider: stripe, ID: s.Customer}, Subject: c.a}}})
+	_, err := r.Writer.Apply(t.Context(), settle.AddFacts{Found: []identity.Found{{Link: apitypes.Link{Provider: stripe, ID: s.Customer}, Subject: c.a}}})
 	require.NoError(t, err)
 	assert.Zero(t, r.count(`SELECT count(*) FROM entitled.outside_ids WHERE value IS NOT NULL`))
 	assert.Zero(t, r.bodies())
@@ -253,19 +258,19 @@ func TestErasureReachesAnIDThatTheLookupFindsLater(t *testing.T) {
 func TestErasureOutlastsTheAnalyticsThatRaceIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	require.NoError(t, r.Store.AddDestinations(t.Context(), []string{"posthog"}))
+	require.NoError(t, r.Outbox.AddDestinations(t.Context(), []string{"posthog"}))
 	for round := range 200 {
 		c := newCast()
 		r.register(c.a)
 		in := r.persist(revenueCat, c.purchase())
-		_, err := r.UpdateEntitlements(t.Context(), in)
+		err := r.update(in)
 		require.NoError(t, err)
 		var racers sync.WaitGroup
 		racers.Go(func() {
 			time.Sleep(time.Duration(round%40) * 100 * time.Microsecond) // Moves the overlap through the erasure.
-			_, err := r.RecordAnalytics(t.Context(), in)
+			err := r.record(in.EventID)
 			assert.NoError(t, err)
-			_, err = r.Store.DueRows(t.Context(), "posthog", 1000)
+			_, err = r.Outbox.DueRows(t.Context(), "posthog", 1000)
 			assert.NoError(t, err)
 		})
 		r.erase(c.a)

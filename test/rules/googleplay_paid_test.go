@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/activities"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -41,12 +41,12 @@ func (r *rig) playRows(subject string) (names []string) {
 
 // playReread is one more round of an event's workflow, and reports whether the API still lags.
 func (r *rig) playReread(e fake.Event) bool {
-	in := activities.StepInput{EventID: e.ID, Provider: googlePlay, Reads: 1}
+	in := activities.UpdateEntitlementsInput{EventID: e.ID, Provider: googlePlay, Reads: 1}
 	_, err := r.Repairer.Reconcile(r.Context(), e.ID)
 	require.NoError(r, err)
-	state, err := r.UpdateEntitlements(r.Context(), in)
+	state, err := r.Activities.UpdateEntitlements(r.Context(), in)
 	require.NoError(r, err)
-	_, err = r.RecordAnalytics(r.Context(), in)
+	err = r.record(in.EventID)
 	require.NoError(r, err)
 	return state.Lagging
 }
@@ -150,7 +150,7 @@ func TestPlayRefundEndsAPurchaseThatItsAPIStillLists(t *testing.T) {
 
 func TestPlayRentalFallsBackOnTheCataloguesDays(t *testing.T) {
 	r, google := playRig(t)
-	_, err := r.Store.SetProduct(t.Context(), store.Product{Provider: googlePlay, Product: fake.Product + ":rent", Entitlements: []string{"pro"}, Days: 30}, testenv.Patience)
+	_, err := r.Recomputer.SetProduct(t.Context(), apitypes.Product{Provider: googlePlay, Product: fake.Product + ":rent", Entitlements: []string{"pro"}, Days: 30}, testenv.Patience)
 	require.NoError(t, err)
 	c := newCast()
 	r.register(c.a)

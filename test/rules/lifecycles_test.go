@@ -11,11 +11,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/activities"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/factstore"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
+	"github.com/entitled-go/entitled/workflows"
 )
 
 func randomLife(seed uint64, traits fake.Traits) (fake.Life, *rand.Rand) {
@@ -59,7 +61,7 @@ func TestShuffledLifecyclesMatchTheModel(t *testing.T) {
 				want := life.Outcome()
 				require.Equal(t, decimal.New(want.RevenueCents, -2).StringFixed(2), r.revenue(life.User), "seed %d", seed)
 				require.Equal(t, want.Movements, r.count(`SELECT count(*) FROM entitled.changes WHERE subject_id = $1 AND type LIKE 'purchase.%'`, life.User), "seed %d", seed)
-				require.False(t, slices.ContainsFunc(events, func(e fake.Event) bool { return r.status(e.ID) != store.Processed }), "seed %d", seed)
+				require.False(t, slices.ContainsFunc(events, func(e fake.Event) bool { return r.status(e.ID) != apitypes.Processed }), "seed %d", seed)
 			}
 		})
 	}
@@ -89,7 +91,7 @@ func TestAReplayReplacesWhatAnEventSaid(t *testing.T) {
 	r.register(c.a)
 	created := c.subscription().Created(day(-10))
 	r.deliver(stripe, created)
-	require.Equal(t, store.Unresolved, r.status(created.ID))
+	require.Equal(t, apitypes.Unresolved, r.status(created.ID))
 
 	r = newRig(t, database)
 	r.deliver(stripe, created)
@@ -99,10 +101,11 @@ func TestAReplayReplacesWhatAnEventSaid(t *testing.T) {
 
 // decodeAs has an event say something else, as after a change to its decoder.
 func (r *rig) decodeAs(provider, id string, body []byte) {
-	statement, err := store.Body{ID: id, Provider: provider, Raw: body}.Decode(r.Providers)
+	statement, err := inbox.Body{ID: id, Provider: provider, Raw: body}.Decode(r.Providers)
 	require.NoError(r, err)
-	require.NoError(r, r.Store.SaveFacts(r.Context(), statement))
-	r.finish(activities.StepInput{EventID: id, Provider: provider})
+	require.NoError(r, factstore.Save(r.Context(), r.DB, statement))
+	require.NoError(r, r.update(workflows.EventInput{EventID: id, Provider: provider}))
+	require.NoError(r, r.record(id))
 }
 
 func TestAReplayWithdrawsATransferAndAddsNoRevenue(t *testing.T) {

@@ -7,22 +7,24 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/settle"
+	"github.com/entitled-go/entitled/internal/settle/identity"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
-// PostgreSQL breaks a deadlock and the store tries again, so one shows only as a lost second.
+// PostgreSQL breaks a deadlock and the transaction is tried again, so one shows only as a lost second.
 // These tests play the other party, and check that the change holds nothing that it will need.
 
 // requireNoDeadlock holds one lock, lets the change run into it, and then takes a second without waiting.
-func (r *rig) requireNoDeadlock(c store.Change, first, second string, args ...any) {
+func (r *rig) requireNoDeadlock(c settle.AddFacts, first, second string, args ...any) {
 	other, err := r.db.Begin(r.Context())
 	require.NoError(r, err)
 	_, err = other.Exec(r.Context(), first, args...)
 	require.NoError(r, err)
 	var changing sync.WaitGroup
 	changing.Go(func() {
-		_, err := r.Store.Apply(r.Context(), c)
+		_, err := r.Writer.Apply(r.Context(), c)
 		assert.NoError(r, err)
 	})
 	r.awaitLockWait()
@@ -42,7 +44,7 @@ func TestAMergeTakesPurchasesInTheOrderThatAnalyticsDo(t *testing.T) {
 		in := c.subscription().Invoice(c.id, "subscription_create")
 		r.deliver(stripe, in.PaymentPaid(day(-10)), c.subscription().Created(day(-10)))
 		joining := r.persist(stripe, in.Paid(day(-10)))
-		r.requireNoDeadlock(store.Change{Origins: []string{joining.EventID}}, pair+`LIMIT 1 FOR SHARE`, pair+`FOR SHARE`, in.ID, in.Subscription)
+		r.requireNoDeadlock(settle.AddFacts{Saved: []string{joining.EventID}}, pair+`LIMIT 1 FOR SHARE`, pair+`FOR SHARE`, in.ID, in.Subscription)
 	}
 }
 
@@ -50,9 +52,9 @@ func TestALookupWritesNoIDBeforeItHasItsLock(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t), newCast()
 	r.persist(stripe, c.subscription().Created(day(-10)))
-	found := []store.Found{{Link: store.Link{Provider: stripe, ID: c.a}, Subject: c.a}}
+	found := []identity.Found{{Link: apitypes.Link{Provider: stripe, ID: c.a}, Subject: c.a}}
 	const everyStripe = `SELECT pg_advisory_xact_lock(x'656e7400'::int, n) FROM generate_series(0, 2047) n`
-	r.requireNoDeadlock(store.Change{Found: found}, everyStripe, `SELECT FROM entitled.outside_ids FOR UPDATE`)
+	r.requireNoDeadlock(settle.AddFacts{Found: found}, everyStripe, `SELECT FROM entitled.outside_ids FOR UPDATE`)
 }
 
 func TestAnalyticsThatWaitedForAMergeFollowIt(t *testing.T) {
@@ -61,7 +63,7 @@ func TestAnalyticsThatWaitedForAMergeFollowIt(t *testing.T) {
 	r.register(c.a)
 	r.deliver(stripe, c.oneTime().Completed(day(-10)))
 	refund := r.persist(stripe, newCast().oneTime().Refund(c.id, 500).Event("refund.created", day(-5)))
-	_, err := r.UpdateEntitlements(t.Context(), refund)
+	err := r.update(refund)
 	require.NoError(t, err)
 
 	// This plays a merge whose source stays, because another of its facts was stored meanwhile.
@@ -73,7 +75,7 @@ func TestAnalyticsThatWaitedForAMergeFollowIt(t *testing.T) {
 	require.NoError(t, err)
 	var recording sync.WaitGroup
 	recording.Go(func() {
-		_, err := r.Store.RecordAnalytics(t.Context(), []string{refund.EventID}, nil)
+		_, err := r.Outbox.RecordAnalytics(t.Context(), []string{refund.EventID}, nil)
 		assert.NoError(t, err)
 	})
 	r.awaitLockWait()

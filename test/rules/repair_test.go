@@ -13,8 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
@@ -32,7 +33,7 @@ func repairRig(t *testing.T, settings ...testenv.Settings) (*rig, cast, *rc.Vend
 	return r, c, cat, pay
 }
 
-func (r *rig) sync(provider, subject string) []store.Settled {
+func (r *rig) sync(provider, subject string) []settle.Purchase {
 	settled, err := r.Repairer.Sync(r.Context(), provider, subject, "")
 	assert.NoError(r, err)
 	return settled
@@ -53,7 +54,7 @@ func TestASlowReadYieldsToANewerWebhook(t *testing.T) {
 		real.ServeHTTP(stale, req)
 		pay.API().Fail(nil)
 		in := r.persist(stripe, cancelled.Updated(time.Now(), s))
-		_, err := r.UpdateEntitlements(t.Context(), in)
+		err := r.update(in)
 		assert.NoError(t, err)
 		_, _ = w.Write(stale.Body.Bytes())
 	})
@@ -106,7 +107,7 @@ func TestAMissedRenewalIsReadAndALaterRefundStillLands(t *testing.T) {
 	r.deliver(revenueCat, c.event("INITIAL_PURCHASE", -40, period(-40, -10)))
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 	assert.Equal(t, "9.99", r.revenue(c.a), "a read invents no revenue")
-	corrections, err := r.Store.Corrections(t.Context(), 1<<60, 10)
+	corrections, _, err := r.Queries.Corrections(t.Context(), 1<<60, 10)
 	require.NoError(t, err)
 	require.Len(t, corrections, 1)
 	assert.Equal(t, []time.Time{day(-10).UTC(), day(20).UTC()}, []time.Time{corrections[0].Before[0].ExpiresAt, corrections[0].After[0].ExpiresAt})
@@ -201,12 +202,7 @@ func TestASweepAndABackfillMakeUpForLostWebhooks(t *testing.T) {
 		lanes <- struct{}{}
 		deliveries.Go(func() {
 			defer func() { <-lanes }()
-			// The steps alone, so that no event's own read does the sweep's work.
-			for _, e := range events {
-				in := r.persist(v.Name(), e)
-				in.Reads = 1
-				r.finish(in)
-			}
+			r.deliverWithoutReading(v.Name(), events...)
 		})
 	}
 	deliveries.Wait()
@@ -247,9 +243,7 @@ func TestASweepKeepsItsBudgetAndTakesTheUrgentFirst(t *testing.T) {
 		if i == 9 {
 			s.Start, s.End = day(-40), day(-10)
 		}
-		in := r.persist(stripe, s.Created(s.Start))
-		in.Reads = 1
-		r.finish(in)
+		r.deliverWithoutReading(stripe, s.Created(s.Start))
 	}
 	missed := c.subscription().Invoice(c.id, "subscription_cycle").Paid(time.Now().Add(time.Minute))
 	pay.Undelivered(missed)
@@ -259,7 +253,7 @@ func TestASweepKeepsItsBudgetAndTakesTheUrgentFirst(t *testing.T) {
 	assert.Equal(t, 4, pay.API().Calls())
 	assert.Equal(t, "to 20, renewing", r.access("user9"))
 	assert.Equal(t, 1, report.MissedEvents)
-	assert.Equal(t, store.Pending, r.status(missed.ID))
+	assert.Equal(t, apitypes.Pending, r.status(missed.ID))
 	assert.Zero(t, r.sweep(repair.SweepRequest{Provider: stripe}).Read, "what looks fine waits its turn")
 }
 

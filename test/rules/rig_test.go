@@ -1,5 +1,5 @@
-// Package rules_test runs the steps on real PostgreSQL without Temporal, which is quick
-// enough to try every order of every case.
+// Package rules_test runs the real workflow and activities on real PostgreSQL, in Temporal's test
+// environment, which is quick enough to try every order of every case.
 package rules_test
 
 import (
@@ -17,14 +17,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/activities"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/app"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/config"
 	"github.com/entitled-go/entitled/internal/keyring"
-	"github.com/entitled-go/entitled/internal/lookup"
-	"github.com/entitled-go/entitled/internal/metrics"
-	"github.com/entitled-go/entitled/internal/provider/registry"
-	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
@@ -41,34 +39,24 @@ func present() float64 { return time.Since(now).Hours() / 24 }
 
 type rig struct {
 	*testing.T
-	*activities.Activities
+	*app.Parts
 	db *pgxpool.Pool
 }
 
 func newRig(t *testing.T, settings ...testenv.Settings) *rig {
 	url := cmp.Or(testenv.Merge(settings...)["DATABASE_URL"], testenv.SharedPostgres().Database(t))
-	cfg, err := config.Load(testenv.Environ(testenv.Merge(settings...)))
+	own := testenv.Settings{"DATABASE_URL": url, "ENCRYPTION_KEYS": key, "DATABASE_POOL_SIZE": "8", "ANALYTICS_SUBJECT_WAIT": "0"}
+	cfg, err := config.Load(testenv.Environ(testenv.Merge(own, testenv.Merge(settings...))))
 	require.NoError(t, err)
-	keys, err := keyring.New([]string{key})
+	parts, err := app.Open(t.Context(), cfg, time.Now)
 	require.NoError(t, err)
-	gate := &repair.Gate{Metrics: metrics.New()}
-	set, err := registry.New(cfg.Providers, gate)
-	require.NoError(t, err)
-	gate.Store, err = store.Open(t.Context(), store.Options{URL: url, PoolSize: 8, Keys: keys, Policy: cfg.Access, Readable: set.Readable()})
-	require.NoError(t, err)
-	t.Cleanup(gate.Store.Close)
-	finder, err := lookup.New(t.Context(), cfg.Subjects, url)
-	require.NoError(t, err)
-	t.Cleanup(finder.Close)
+	t.Cleanup(parts.Close)
 	db, err := pgxpool.New(t.Context(), url)
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 
-	r := &rig{T: t, db: db, Activities: &activities.Activities{
-		Store: gate.Store, Providers: set, Finder: finder,
-		Repairer: &repair.Repairer{Config: cfg.Repair, Store: gate.Store, Providers: set, Finder: finder, Metrics: gate.Metrics},
-	}}
-	for _, name := range set.Names() {
+	r := &rig{T: t, Parts: parts, db: db}
+	for _, name := range parts.Providers.Names() {
 		for product, entitlement := range fake.Catalogue {
 			r.mapProduct(name, product, entitlement)
 		}
@@ -79,46 +67,27 @@ func newRig(t *testing.T, settings ...testenv.Settings) *rig {
 var key = keyring.NewKey()
 
 // in gives the same rig to a subtest.
-func (r *rig) in(t *testing.T) *rig { return &rig{t, r.Activities, r.db} }
+func (r *rig) in(t *testing.T) *rig { return &rig{t, r.Parts, r.db} }
 
 func (r *rig) mapProduct(provider, product string, entitlements ...string) {
-	done, err := r.Store.SetProduct(r.Context(), store.Product{Provider: provider, Product: product, Entitlements: entitlements}, time.Minute)
+	done, err := r.Recomputer.SetProduct(r.Context(), apitypes.Product{Provider: provider, Product: product, Entitlements: entitlements}, time.Minute)
 	require.NoError(r, err)
 	require.True(r, done)
 }
 
-func (r *rig) register(subject string, links ...store.Link) {
-	_, err := r.Store.Register(r.Context(), store.Registration{ID: subject, Links: links})
-	assert.NoError(r, err)
+func (r *rig) apply(c settle.Command) error {
+	_, err := r.Writer.Apply(r.Context(), c)
+	return err
 }
 
-func (r *rig) persist(provider string, e fake.Event) activities.StepInput {
-	receipt, err := r.Store.Receive(r.Context(), provider, e.ID, "type", e.Body)
-	assert.NoError(r, err)
-	in := activities.StepInput{EventID: receipt.ID, Provider: provider, Quick: true}
-	assert.NoError(r, r.PersistEvent(r.Context(), in))
-	return in
+func registration(subject string, links ...apitypes.Link) settle.Register {
+	return settle.Register{Subjects: []apitypes.Registration{{ID: subject, Links: links}}}
 }
 
-// finish runs the steps after PersistEvent, with one read if they ask for it.
-func (r *rig) finish(in activities.StepInput) {
-	assert.NoError(r, r.ResolveSubject(r.Context(), in))
-	state, err := r.UpdateEntitlements(r.Context(), in)
-	assert.NoError(r, err)
-	_, err = r.RecordAnalytics(r.Context(), in)
-	assert.NoError(r, err)
-	if state.Uncertain && in.Reads == 0 {
-		_, err := r.Repairer.Reconcile(r.Context(), in.EventID)
-		assert.NoError(r, err)
-		in.Reads++
-		r.finish(in)
-	}
-}
-
-func (r *rig) deliver(provider string, events ...fake.Event) {
-	for _, e := range events {
-		r.finish(r.persist(provider, e))
-	}
+func (r *rig) register(subject string, links ...apitypes.Link) {
+	c := registration(subject, links...)
+	c.LiftErasure = true
+	assert.NoError(r, r.apply(c))
 }
 
 func (r *rig) deliverAtOnce(provider string, events []fake.Event) {
@@ -129,22 +98,22 @@ func (r *rig) deliverAtOnce(provider string, events []fake.Event) {
 	running.Wait()
 }
 
-func (r *rig) pro(subject string) store.Entitlement {
-	all, err := r.Store.Entitlements(r.Context(), subject)
+func (r *rig) pro(subject string) billing.Entitlement {
+	all, err := r.Queries.Entitlements(r.Context(), subject)
 	require.NoError(r, err)
-	if i := slices.IndexFunc(all, func(e store.Entitlement) bool { return e.ID == fake.Entitlement }); i >= 0 {
+	if i := slices.IndexFunc(all, func(e billing.Entitlement) bool { return e.ID == fake.Entitlement }); i >= 0 {
 		return all[i]
 	}
-	return store.Entitlement{}
+	return billing.Entitlement{}
 }
 
-func (r *rig) active(subject string) []store.Entitlement {
-	all, err := r.Store.Entitlements(r.Context(), subject)
+func (r *rig) active(subject string) []billing.Entitlement {
+	all, err := r.Queries.Entitlements(r.Context(), subject)
 	require.NoError(r, err)
-	return slices.DeleteFunc(all, func(e store.Entitlement) bool { return !e.Active })
+	return slices.DeleteFunc(all, func(e billing.Entitlement) bool { return !e.Active })
 }
 
-func entitlementIDs(all []store.Entitlement) (ids []string) {
+func entitlementIDs(all []billing.Entitlement) (ids []string) {
 	for _, e := range all {
 		ids = append(ids, e.ID)
 	}
@@ -175,26 +144,26 @@ func (r *rig) access(subject string) string {
 	return cmp.Or(strings.Join(has, "; "), "none")
 }
 
-func (r *rig) analytics(subject string) []store.AnalyticsEvent {
-	rows, err := r.Store.Analytics(r.Context(), subject, 0, 10000)
+func (r *rig) analytics(subject string) []apitypes.AnalyticsEvent {
+	rows, _, err := r.Queries.Analytics(r.Context(), subject, 0, 10000)
 	require.NoError(r, err)
 	return rows
 }
 
 func (r *rig) revenue(subject string) string { return testenv.Revenue(r.analytics(subject)) }
 
-func (r *rig) purchases(subject string) []store.Purchase {
-	purchases, err := r.Store.PurchasesOf(r.Context(), subject)
+func (r *rig) purchases(subject string) []apitypes.Purchase {
+	purchases, err := r.Queries.PurchasesOf(r.Context(), subject)
 	require.NoError(r, err)
 	return purchases
 }
 
 func (r *rig) inConflict(subject string) bool {
-	return slices.ContainsFunc(r.purchases(subject), func(p store.Purchase) bool { return len(p.Rivals) > 0 })
+	return slices.ContainsFunc(r.purchases(subject), func(p apitypes.Purchase) bool { return len(p.Rivals) > 0 })
 }
 
-func (r *rig) status(event string) store.Status {
-	e, err := r.Store.Event(r.Context(), event)
+func (r *rig) status(event string) apitypes.EventStatus {
+	e, err := r.Queries.Event(r.Context(), event)
 	require.NoError(r, err)
 	return e.Status
 }

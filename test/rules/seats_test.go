@@ -56,7 +56,7 @@ func TestAPeriodThatIsChargedEarlyBeginsOnTime(t *testing.T) {
 		boundary := time.Now().Add(wait)
 		at := boundary.Sub(now).Hours() / 24
 		r.deliver(revenueCat, c.event("INITIAL_PURCHASE", -30, period(-30, at), gives("gold")), c.event("RENEWAL", -0.3, period(at, 30)))
-		all, err := r.Store.Entitlements(t.Context(), c.a)
+		all, err := r.Queries.Entitlements(t.Context(), c.a)
 		require.NoError(t, err)
 		if time.Now().Before(boundary.Add(-time.Millisecond)) {
 			require.Len(t, all, 1)
@@ -68,7 +68,7 @@ func TestAPeriodThatIsChargedEarlyBeginsOnTime(t *testing.T) {
 	testenv.Until(t, "the new period", func() bool { return r.pro(c.a).Active })
 	assert.Equal(t, "to 30, renewing", r.access(c.a), "no worker had to run")
 
-	_, err := r.Store.AnnounceExpiries(t.Context())
+	_, err := r.Writer.AnnounceExpiries(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, 1, announced("entitlement.granted", "pro"))
 	assert.Positive(t, announced("entitlement.revoked", "gold"))

@@ -8,9 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/factstore"
+	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakegoogle"
@@ -79,14 +81,14 @@ func TestPlayAccessWaitsForNeitherOrdersNorAcknowledgement(t *testing.T) {
 		})
 		e := google.Play(fake.Purchase(newCast().id, user, now))[0]
 		in := r.persist(google.Name(), e)
-		_, err := r.UpdateEntitlements(t.Context(), in)
+		err := r.update(in)
 		require.NoError(t, err)
 		_, err = r.Repairer.Reconcile(t.Context(), e.ID)
 		assert.ErrorContains(t, err, "403")
 		assert.True(t, r.pro(user).Active, broken)
 
 		google.API().Fail(nil)
-		r.finish(in)
+		r.process(in)
 		assert.Equal(t, "9.99", r.revenue(user), broken)
 	}
 }
@@ -109,7 +111,7 @@ func TestListedPurchasesAreBackfilled(t *testing.T) {
 	apple.Play(one)
 	google.Play(two)
 	for name, id := range map[string]string{apple.Name(): one.ID, google.Name(): fakegoogle.Token(two)} {
-		result, err := r.Repairer.Import(t.Context(), store.Backfill{Provider: name, StartedAt: now}, r.Providers.Reader(name).Listed([]string{id, "404"}))
+		result, err := r.Repairer.Import(t.Context(), apitypes.Backfill{Provider: name, StartedAt: now}, r.Providers.Reader(name).Listed([]string{id, "404"}))
 		require.NoError(t, err)
 		assert.Len(t, result.Changes, 1, name)
 	}
@@ -120,11 +122,11 @@ func TestAPassTakesItsLengthFromTheCatalogue(t *testing.T) {
 	pass := billing.Fact{Purchase: "pass", At: day(-10), Names: billing.Names{User: []billing.ID{userID}}, Terms: billing.Terms{
 		Status: billing.Active, OneTime: true, Timed: true, Start: day(-10), End: day(-10), Items: []billing.Item{{Product: fake.Product}},
 	}}
-	_, err := r.Store.Apply(t.Context(), store.Change{Statements: []store.Statement{store.From("read", apple.Name(), []billing.Fact{pass})}})
+	_, err := r.Writer.Apply(t.Context(), settle.AddFacts{Statements: []factstore.Statement{factstore.NewStatement(factstore.APIRead, apple.Name(), []billing.Fact{pass})}})
 	require.NoError(t, err)
 	assert.Equal(t, []string{fake.Product}, r.purchases(userID)[0].Unmapped)
 
-	_, err = r.Store.SetProduct(t.Context(), store.Product{Provider: apple.Name(), Product: fake.Product, Entitlements: []string{"pro"}, Days: 30}, testenv.Patience)
+	_, err = r.Recomputer.SetProduct(t.Context(), apitypes.Product{Provider: apple.Name(), Product: fake.Product, Entitlements: []string{"pro"}, Days: 30}, testenv.Patience)
 	require.NoError(t, err)
 	assert.Equal(t, "to 20", r.access(userID))
 }

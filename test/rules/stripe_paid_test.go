@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/repair"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -87,9 +87,7 @@ func TestASweepReadsAMonthlyItemBesideAYearlyOne(t *testing.T) {
 	old := renewed
 	old.Start, old.End = day(-40), day(-10)
 	pay.PutSubscription(renewed)
-	in := r.persist(stripe, old.Created(day(-40)))
-	in.Reads = 1 // The event's own read would do the sweep's work.
-	r.finish(in)
+	r.deliverWithoutReading(stripe, old.Created(day(-40)))
 	assert.Equal(t, "gold to 325, renewing", r.access(c.a))
 
 	r.sweep(repair.SweepRequest{Provider: stripe})
@@ -111,7 +109,7 @@ func TestPausedCollectionCanEndAccess(t *testing.T) {
 func TestPassesRunFromTheirPaymentAndQueueUp(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	_, err := r.Store.SetProduct(t.Context(), store.Product{Provider: stripe, Product: "week", Entitlements: []string{"pro"}, Days: 7}, time.Minute)
+	_, err := r.Recomputer.SetProduct(t.Context(), apitypes.Product{Provider: stripe, Product: "week", Entitlements: []string{"pro"}, Days: 7}, time.Minute)
 	require.NoError(t, err)
 	pass := func(c cast, id string, ordered float64) fakestripe.Session {
 		s := fakestripe.NewSession(c.id+id, c.a, day(ordered))

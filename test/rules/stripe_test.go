@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 )
@@ -130,9 +130,9 @@ func TestTheCatalogueAppliesToExistingPurchases(t *testing.T) {
 	r.register(c.a)
 	r.deliver(stripe, s.Created(day(-10)))
 	assert.Equal(t, "none", r.access(c.a))
-	unmapped, err := r.Store.Unmapped(t.Context())
+	unmapped, err := r.Queries.Unmapped(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []store.UnmappedProduct{{Provider: stripe, Product: "prod_team", Purchases: 1}}, unmapped)
+	assert.Equal(t, []apitypes.UnmappedProduct{{Provider: stripe, Product: "prod_team", Purchases: 1}}, unmapped)
 
 	r.mapProduct(stripe, "prod_team", "pro")
 	assert.EqualValues(t, 5, r.pro(c.a).Quantity)

@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/entitled-go/entitled/activities"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/apperror"
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -22,13 +24,13 @@ func TestAPurchaseWaitsForItsSubject(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t), newCast()
 	r.deliver(revenueCat, c.purchase())
-	assert.Equal(t, store.Unresolved, r.status(c.purchase().ID))
+	assert.Equal(t, apitypes.Unresolved, r.status(c.purchase().ID))
 	assert.Equal(t, "none", r.access(c.a))
 
 	r.register(strings.ToLower(c.a))
-	assert.Equal(t, store.Unresolved, r.status(c.purchase().ID), "IDs are case-sensitive")
+	assert.Equal(t, apitypes.Unresolved, r.status(c.purchase().ID), "IDs are case-sensitive")
 	r.register(c.a)
-	assert.Equal(t, store.Processed, r.status(c.purchase().ID))
+	assert.Equal(t, apitypes.Processed, r.status(c.purchase().ID))
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 	require.Len(t, r.analytics(c.a), 1)
 	assert.Equal(t, c.purchase().ID, r.analytics(c.a)[0].InsertID)
@@ -43,22 +45,22 @@ func TestRegistrationRacesWithTheFirstEvent(t *testing.T) {
 		switch i {
 		case 0:
 			r.register(c.a)
-			r.finish(in)
+			r.process(in)
 		case 1:
-			_, err := r.UpdateEntitlements(t.Context(), in)
+			err := r.update(in)
 			require.NoError(t, err)
 			r.register(c.a)
-			_, err = r.RecordAnalytics(t.Context(), in)
+			err = r.record(in.EventID)
 			require.NoError(t, err)
 		default:
 			var both sync.WaitGroup
 			both.Go(func() { r.register(c.a) })
-			both.Go(func() { r.finish(in) })
+			both.Go(func() { r.process(in) })
 			both.Wait()
 		}
 		require.Equal(t, "to 20, renewing", r.access(c.a))
 		require.Equal(t, "9.99", r.revenue(c.a))
-		require.Equal(t, store.Processed, r.status(in.EventID))
+		require.Equal(t, apitypes.Processed, r.status(in.EventID))
 		require.Equal(t, 2, r.count(`SELECT count(*) FROM entitled.changes WHERE subject_id = $1`, c.a), "one grant and one payment")
 	}
 }
@@ -76,7 +78,7 @@ func TestRegisteringTakesNothingFromAnother(t *testing.T) {
 	assert.Equal(t, "none", r.access(c.a))
 	require.True(t, r.inConflict(c.a))
 
-	require.NoError(t, r.Store.Assign(t.Context(), r.purchases(c.a)[0].Key, c.a))
+	require.NoError(t, r.apply(settle.Assign{Purchase: r.purchases(c.a)[0].Key, Subject: c.a}))
 	r.deliver(revenueCat, c.purchase())
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 	assert.Equal(t, "none", r.access(c.b))
@@ -90,17 +92,17 @@ func TestRegisteringTakesNothingFromAnother(t *testing.T) {
 func TestLinks(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t), newCast()
-	s, link := c.subscription(), store.Link{Provider: stripe, ID: "cus_" + c.id}
+	s, link := c.subscription(), apitypes.Link{Provider: stripe, ID: "cus_" + c.id}
 	s.User = ""
 	r.deliver(stripe, s.Created(day(-10)))
 	r.register(c.a, link)
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 
-	_, err := r.Store.Register(t.Context(), store.Registration{ID: c.b, Links: []store.Link{link}})
+	err := r.apply(registration(c.b, link))
 	assert.True(t, apperror.Is(err, apperror.Conflict), err)
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 
-	require.NoError(t, r.Store.Unlink(t.Context(), c.a, link))
+	require.NoError(t, r.apply(settle.Unlink{Subject: c.a, Link: link}))
 	assert.Equal(t, "none", r.access(c.a))
 	r.register(c.b, link)
 	assert.Equal(t, "to 20, renewing", r.access(c.b))
@@ -130,8 +132,8 @@ func TestSandboxSettingsApplyToExistingPurchases(t *testing.T) {
 	r.deliver(revenueCat, c.purchase(sandbox), c.purchase(sandbox, another("B"), by(c.b)))
 
 	r = newRig(t, database, testenv.Settings{"SANDBOX_TESTERS": c.a})
-	require.NoError(t, r.Store.AdoptPolicy(t.Context()))
-	_, err := r.Store.Resettle(t.Context())
+	require.NoError(t, r.Recomputer.AdoptPolicy(t.Context()))
+	_, err := r.Recomputer.NextPage(t.Context())
 	require.NoError(t, err)
 	assert.True(t, r.pro(c.a).Active && r.pro(c.a).Sandbox)
 	assert.Equal(t, "none", r.access(c.b))
@@ -154,7 +156,7 @@ func TestAnIDThatIsNoUUIDIsUnresolved(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t, usersTable(t, `SELECT id FROM users WHERE id = $1`)), newCast()
 	r.deliver(revenueCat, c.purchase(by("'; DROP TABLE users; --")), c.purchase(another("U"), by(strings.ToUpper(userID))))
-	assert.Equal(t, store.Unresolved, r.status(c.purchase(by("'; DROP TABLE users; --")).ID))
+	assert.Equal(t, apitypes.Unresolved, r.status(c.purchase(by("'; DROP TABLE users; --")).ID))
 	assert.Equal(t, "to 20, renewing", r.access(userID))
 }
 
@@ -226,8 +228,8 @@ func TestOldWorkersLeaveNewSettingsAlone(t *testing.T) {
 	t.Parallel()
 	database := testenv.Settings{"DATABASE_URL": testenv.SharedPostgres().Database(t)}
 	old, updated := newRig(t, database), newRig(t, database, testenv.Settings{"RENEWAL_LEEWAY": "1h"})
-	require.NoError(t, updated.Store.AdoptPolicy(t.Context()))
-	_, err := old.Store.Resettle(t.Context())
+	require.NoError(t, updated.Recomputer.AdoptPolicy(t.Context()))
+	_, err := old.Recomputer.NextPage(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, 1, old.count(`SELECT count(*) FROM entitled.resettlements`))
 }
@@ -235,10 +237,10 @@ func TestOldWorkersLeaveNewSettingsAlone(t *testing.T) {
 func TestTheLookupCannotWrite(t *testing.T) {
 	t.Parallel()
 	r, c := newRig(t, usersTable(t, `DELETE FROM users WHERE id::text <> $1 RETURNING id`)), newCast()
-	assert.ErrorContains(t, r.ResolveSubject(t.Context(), r.persist(revenueCat, c.purchase())), "25006")
+	assert.ErrorContains(t, r.Activities.ResolveSubject(t.Context(), activities.ResolveSubjectInput{EventID: r.persist(revenueCat, c.purchase()).EventID}), "25006")
 	assert.Equal(t, 1, r.count(`SELECT count(*) FROM users`))
 
-	waiting, err := r.Store.UnfinishedEvents(t.Context(), c.a)
+	waiting, err := r.Queries.UnfinishedEvents(t.Context(), c.a)
 	require.NoError(t, err)
 	assert.Len(t, waiting, 1, "a stuck event is found by the user that it names")
 }

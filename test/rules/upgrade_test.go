@@ -6,15 +6,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
+	"github.com/entitled-go/entitled/internal/factstore"
+	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
 
 // deliverUnread keeps an event's body and no facts, as older rules did for a type that they passed over.
 func (r *rig) deliverUnread(provider string, e fake.Event) {
-	r.finish(r.persist(provider, e))
-	_, err := r.Store.Apply(r.Context(), store.Change{Cause: store.CauseEvent, Statements: []store.Statement{{Provider: provider, Origin: e.ID, Source: e.ID}}})
+	r.deliver(provider, e)
+	_, err := r.Writer.Apply(r.Context(), settle.AddFacts{Cause: billing.CauseEvent, Statements: []factstore.Statement{{Provider: provider, Origin: e.ID, Source: e.ID}}})
 	require.NoError(r, err)
 }
 
@@ -38,16 +41,16 @@ func (r *rig) oldRules(payers, bounced int) (paid, unpaid []cast) {
 }
 
 // upgrade does what workers do, until nothing is left or the brake is on.
-func (r *rig) upgrade() store.Summary {
-	require.NoError(r, r.Store.AdoptPolicy(r.Context()))
+func (r *rig) upgrade() apitypes.Summary {
+	require.NoError(r, r.Recomputer.AdoptPolicy(r.Context()))
 	for more := true; more; {
-		upgrading, err := r.Repairer.UpgradePage(r.Context())
+		upgrading, err := r.Recomputer.UpgradePage(r.Context())
 		require.NoError(r, err)
-		resettling, err := r.Store.Resettle(r.Context())
+		resettling, err := r.Recomputer.NextPage(r.Context())
 		require.NoError(r, err)
 		more = upgrading || resettling
 	}
-	summary, err := r.Store.Summary(r.Context(), []string{})
+	summary, err := r.Queries.Summary(r.Context(), []string{})
 	require.NoError(r, err)
 	return summary
 }
@@ -77,8 +80,8 @@ func TestAnUpgradeDecodesKeptEventsAfresh(t *testing.T) {
 	assert.Equal(t, changes+3, r.count(`SELECT count(*) FROM entitled.changes`), "only those who lost access hear of it")
 	assert.Equal(t, 3, r.count(`SELECT count(*) FROM entitled.changes WHERE type = 'entitlement.revoked' AND data ->> 'cause' = 'upgrade'`))
 
-	require.NoError(t, r.Store.AdoptPolicy(t.Context()))
-	u, err := r.Store.Upgrade(t.Context())
+	require.NoError(t, r.Recomputer.AdoptPolicy(t.Context()))
+	u, err := r.Recomputer.Upgrade(t.Context())
 	require.NoError(t, err)
 	assert.Nil(t, u, "a restart does not repeat it")
 }
@@ -93,14 +96,14 @@ func TestTheBrakeStopsAnUpgradeUntilItIsConfirmed(t *testing.T) {
 
 	r = newRig(t, database, testenv.Settings{"RENEWAL_LEEWAY": "1h"})
 	assert.NotEmpty(t, r.upgrade().UpgradeBrake, "neither a restart nor other settings get past it")
-	u, err := r.Store.Upgrade(t.Context())
+	u, err := r.Recomputer.Upgrade(t.Context())
 	require.NoError(t, err)
-	changes, err := r.Repairer.PreviewUpgrade(t.Context(), *u)
+	changes, err := r.Recomputer.PreviewUpgrade(t.Context(), *u)
 	require.NoError(t, err)
 	assert.Len(t, changes, 12)
 	assert.Equal(t, 17, r.count(`SELECT count(*) FROM entitled.active_entitlements`))
 
-	require.NoError(t, r.Store.ConfirmUpgrade(t.Context()))
+	require.NoError(t, r.Recomputer.ConfirmUpgrade(t.Context()))
 	assert.False(t, r.upgrade().Resettling)
 	assert.Equal(t, 5, r.count(`SELECT count(*) FROM entitled.active_entitlements`))
 }

@@ -14,9 +14,8 @@ import (
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 	"github.com/entitled-go/entitled/workflows"
 )
@@ -64,7 +63,7 @@ func open(t *testing.T, dir string) {
 	s := testenv.AllInOne(t, testenv.Settings{"DATABASE_URL": url, "ENCRYPTION_KEYS": m.Key, "RAW_RETENTION": "876000h", "RENEWAL_LEEWAY": "71h"})
 	check := func() {
 		s.Drain()
-		testenv.Until(t, "the new settings", func() bool { return !testenv.Get[store.Summary](s, "/status").Resettling })
+		testenv.Until(t, "the new settings", func() bool { return !testenv.Get[apitypes.Summary](s, "/status").Resettling })
 		for _, who := range append(m.Subjects, m.Unfinished) {
 			assert.WithinDuration(t, who.ExpiresAt, *s.Pro(who.ID).ExpiresAt, 0, who.Event)
 			assert.Equal(t, who.Revenue, testenv.Revenue(s.Analytics(who.ID)), who.Event)
@@ -72,8 +71,8 @@ func open(t *testing.T, dir string) {
 		}
 		assert.Zero(t, s.Count(`SELECT count(*) FROM entitled.grants WHERE access_until - expires_at = interval '72 hours'`))
 		assert.Equal(t, billing.RulesVersion, s.Count(`SELECT rules FROM entitled.deployment`))
-		assert.True(t, testenv.Get[service.Explanation](s, "/subjects/"+m.Erased+"/explain").Erased)
-		assert.EqualValues(t, 1, testenv.Get[store.Summary](s, "/status").Events.Failed)
+		assert.True(t, testenv.Get[apitypes.Explanation](s, "/subjects/"+m.Erased+"/explain").Erased)
+		assert.EqualValues(t, 1, testenv.Get[apitypes.Summary](s, "/status").Events.Failed)
 	}
 	check()
 	s.Ctl("replay", "--all")

@@ -20,9 +20,8 @@ import (
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/keyring"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
@@ -122,13 +121,13 @@ func take(t *testing.T, dir string) {
 	m.Unfinished.Revenue = "9.99"
 	s.Post(cat, events...)
 	testenv.Until(t, "the event to be stuck", func() bool {
-		run := testenv.Get[service.Event](s, "/events/"+events[0].ID).Workflow
+		run := testenv.Get[apitypes.EventDetail](s, "/events/"+events[0].ID).Workflow
 		return run != nil && run.Cause != ""
 	})
 	saveHistory("stuck", events[0].ID)
 	require.Zero(t, s.Receiver.Stop())
 	s.Exec(`ALTER TABLE entitled.analytics_events DROP CONSTRAINT stuck`)
-	require.Equal(t, 1, s.Count(`SELECT count(*) FROM entitled.provider_events WHERE status = $1`, string(store.Pending)))
+	require.Equal(t, 1, s.Count(`SELECT count(*) FROM entitled.provider_events WHERE status = $1`, string(apitypes.Pending)))
 
 	// Older versions of psql do not know the \restrict lines.
 	dump := regexp.MustCompile(`(?m)^\\(un)?restrict .*$`).ReplaceAllString(testenv.Dump(t, s.DatabaseURL, "--no-owner"), "")

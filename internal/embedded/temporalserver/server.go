@@ -39,9 +39,7 @@ type Options struct {
 	// DatabaseURL's database gets the schemas temporal and temporal_visibility.
 	DatabaseURL  string
 	Addr, UIAddr string
-	// Untuned leaves Temporal's settings at their defaults, for comparison.
-	Untuned bool
-	Log     *slog.Logger
+	Log          *slog.Logger
 }
 
 // A Server is running, and has the namespace "default".
@@ -101,7 +99,7 @@ func Start(ctx context.Context, opts Options) (_ *Server, err error) {
 		temporal.ForServices(temporal.DefaultServices), temporal.WithStaticHosts(hosts), temporal.WithLogger(logger),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
-		temporal.WithDynamicConfigClient(settings(opts.Untuned)), temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithDynamicConfigClient(settings), temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 	)
 	if err == nil {
 		err = server.Start()
@@ -127,21 +125,16 @@ func (s *Server) Stop() {
 	}
 }
 
-func settings(untuned bool) dynamicconfig.StaticClient {
-	settings := dynamicconfig.StaticClient{
-		// PostgreSQL's column holds no more.
-		dynamicconfig.MaxIDLengthLimit.Key(): 255,
-	}
-	if !untuned {
-		// One machine gains nothing from partitions, and pays for forwarding between them.
-		settings[dynamicconfig.MatchingNumTaskqueueReadPartitions.Key()] = 1
-		settings[dynamicconfig.MatchingNumTaskqueueWritePartitions.Key()] = 1
-		// Most workflows have closed by the next poll, which then spares the search index their "running" row.
-		settings[dynamicconfig.VisibilityProcessorMaxPollRPS.Key()] = 2
-		// The default of 512 writes at once takes the CPU from workflows in bursts.
-		settings[dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key()] = 8
-	}
-	return settings
+var settings = dynamicconfig.StaticClient{
+	// PostgreSQL's column holds no more.
+	dynamicconfig.MaxIDLengthLimit.Key(): 255,
+	// One machine gains nothing from partitions, and pays for forwarding between them.
+	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
+	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+	// Most workflows have closed by the next poll, which then spares the search index their "running" row.
+	dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 2,
+	// The default of 512 writes at once takes the CPU from workflows in bursts.
+	dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key(): 8,
 }
 
 // reserve proves an address free, and picks the port if it is zero. The server cannot take a listener.

@@ -12,7 +12,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/entitled-go/entitled/internal/store"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/temporalclient"
 )
 
@@ -43,7 +44,7 @@ type Share struct {
 // It keeps only a few events under way, so that a backlog waits in PostgreSQL,
 // where fresh events can pass it.
 type Starter struct {
-	store    *store.Store
+	inbox    *inbox.Inbox
 	temporal *temporalclient.Client
 	log      *slog.Logger
 	share    Share
@@ -57,9 +58,9 @@ type Starter struct {
 }
 
 // New makes a Starter that keeps up to limit events under way.
-func New(s *store.Store, c *temporalclient.Client, share Share, limit int, log *slog.Logger) *Starter {
+func New(in *inbox.Inbox, c *temporalclient.Client, share Share, limit int, log *slog.Logger) *Starter {
 	return &Starter{
-		store: s, temporal: c, log: log, share: share, limit: limit, wake: make(chan struct{}, 1),
+		inbox: in, temporal: c, log: log, share: share, limit: limit, wake: make(chan struct{}, 1),
 		warned: rate.Sometimes{Interval: 10 * time.Second}, underWay: map[string]time.Time{},
 	}
 }
@@ -92,7 +93,7 @@ func (s *Starter) Run(ctx context.Context) {
 				tick.Reset(busyTick)
 			}
 		case <-tick.C:
-			flooded, err := s.store.Flooded(ctx, floodEvents, floodWindow)
+			flooded, err := s.inbox.Flooded(ctx, floodEvents, floodWindow)
 			if pace.observe(flooded, time.Now()); pace.yielding {
 				most = 0
 			}
@@ -108,7 +109,7 @@ func (s *Starter) Run(ctx context.Context) {
 		if free <= 0 {
 			continue
 		}
-		due, err := s.store.ClaimDue(ctx, s.claim(free, trickles, time.Since(pace.last)))
+		due, err := s.inbox.ClaimDue(ctx, s.claim(free, trickles, time.Since(pace.last)))
 		s.warn(ctx, err)
 		for _, event := range due {
 			s.mu.Lock()
@@ -124,8 +125,8 @@ func (s *Starter) Run(ctx context.Context) {
 }
 
 // claim divides the free slots between the newest events and the oldest.
-func (s *Starter) claim(free int, trickles bool, sinceFlood time.Duration) store.Claim {
-	c := store.Claim{Oldest: free / 2, MaxAge: time.Hour}
+func (s *Starter) claim(free int, trickles bool, sinceFlood time.Duration) inbox.Claim {
+	c := inbox.Claim{Oldest: free / 2, MaxAge: time.Hour}
 	if !s.share.Fresh {
 		c.MinAge = freshShare / 2
 	}
@@ -153,7 +154,7 @@ func (s *Starter) freeSlots(ctx context.Context) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	pending, err := s.store.StillPending(ctx, ids)
+	pending, err := s.inbox.StillPending(ctx, ids)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.underWay, func(id string, since time.Time) bool {
@@ -163,30 +164,30 @@ func (s *Starter) freeSlots(ctx context.Context) error {
 }
 
 // start makes sure that a pending event has an open run, or says why it has none.
-func (s *Starter) start(ctx context.Context, event store.DueEvent) error {
+func (s *Starter) start(ctx context.Context, event inbox.DueEvent) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	earlier, err := s.temporal.StartEvent(ctx, event)
 	s.mu.Lock()
-	if s.underWay[event.ID] = time.Now(); err == nil && earlier != temporalclient.NoRun {
+	if s.underWay[event.ID] = time.Now(); err == nil && earlier != apitypes.NoRun {
 		delete(s.underWay, event.ID)
 	}
 	s.mu.Unlock()
-	if err != nil || earlier == temporalclient.NoRun {
+	if err != nil || earlier == apitypes.NoRun {
 		return err
 	}
 	switch earlier {
-	case temporalclient.Running:
+	case apitypes.Running:
 		return nil
-	case temporalclient.Completed:
+	case apitypes.Completed:
 		// Either it has just finished, or its work is not in this database: a replay
 		// was cut short, or the database was restored from a backup.
-		if pending, err := s.store.StillPending(ctx, []string{event.ID}); err != nil || len(pending) == 0 {
+		if pending, err := s.inbox.StillPending(ctx, []string{event.ID}); err != nil || len(pending) == 0 {
 			return err
 		}
 		return s.temporal.RestartEvent(ctx, event)
 	}
-	return s.store.AbandonEvent(ctx, event.ID, "its workflow was "+string(earlier)+": reset the workflow or replay the event")
+	return s.inbox.Abandon(ctx, event.ID, "its workflow was "+string(earlier)+": reset the workflow or replay the event")
 }
 
 func (s *Starter) warn(ctx context.Context, err error) {

@@ -13,14 +13,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/entitled-go/entitled/internal/apperror"
+	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/inbox/starter"
 	"github.com/entitled-go/entitled/internal/metrics"
 	"github.com/entitled-go/entitled/internal/provider"
-	"github.com/entitled-go/entitled/internal/store"
 )
 
 type handler struct {
-	store   *store.Store
+	inbox   *inbox.Inbox
 	starter *starter.Starter
 	metrics *metrics.Metrics
 	log     *slog.Logger
@@ -28,8 +28,8 @@ type handler struct {
 }
 
 // Routes serves POST /webhooks/{provider} for each provider that has a secret.
-func Routes(providers provider.Set, s *store.Store, starts *starter.Starter, m *metrics.Metrics, log *slog.Logger) http.Handler {
-	h := &handler{store: s, starter: starts, metrics: m, log: log, memory: semaphore.NewWeighted(sharedBytes)}
+func Routes(providers provider.Set, in *inbox.Inbox, starts *starter.Starter, m *metrics.Metrics, log *slog.Logger) http.Handler {
+	h := &handler{inbox: in, starter: starts, metrics: m, log: log, memory: semaphore.NewWeighted(sharedBytes)}
 	router := chi.NewRouter()
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		apperror.Write(w, apperror.New(apperror.NotFound, "no provider is configured at this path"))
@@ -77,25 +77,25 @@ func (h *handler) route(p provider.Provider) http.HandlerFunc {
 	}
 }
 
-func (h *handler) receive(p provider.Provider, w http.ResponseWriter, r *http.Request) (store.Receipt, error) {
+func (h *handler) receive(p provider.Provider, w http.ResponseWriter, r *http.Request) (inbox.Receipt, error) {
 	if err := p.Admit(r.Context(), r.Header); err != nil {
 		w.Header().Set("Connection", "close") // Or the server would read the body to keep the connection.
-		return store.Receipt{}, unauthenticated(err)
+		return inbox.Receipt{}, unauthenticated(err)
 	}
 	body, release, err := readBody(w, r, h.memory)
 	defer release()
 	if err != nil {
-		return store.Receipt{}, err
+		return inbox.Receipt{}, err
 	}
 	if err := p.Verify(r.Header, body); err != nil {
-		return store.Receipt{}, unauthenticated(err)
+		return inbox.Receipt{}, unauthenticated(err)
 	}
 	markAuthenticated(r)
 	envelope, err := p.Identify(body)
 	if err != nil {
-		return store.Receipt{}, apperror.New(apperror.Invalid, "%v", err)
+		return inbox.Receipt{}, apperror.New(apperror.Invalid, "%v", err)
 	}
-	receipt, err := h.store.Receive(r.Context(), p.Name(), envelope.ID, envelope.Type, body)
+	receipt, err := h.inbox.Receive(r.Context(), p.Name(), envelope.ID, envelope.Type, body)
 	if err == nil && !receipt.Duplicate {
 		h.starter.Arrived()
 	}

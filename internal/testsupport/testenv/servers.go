@@ -66,17 +66,10 @@ type Temporal struct {
 }
 
 // StartTemporal starts a server on the given database.
-func StartTemporal(t T, databaseURL string) *Temporal { return startTemporal(t, databaseURL, nil) }
-
-// StartUntunedTemporal starts one with Temporal's and Go's default settings.
-func StartUntunedTemporal(t T, databaseURL string) *Temporal {
-	return startTemporal(t, databaseURL, Settings{"=GOGC": "100"}, "--temporal-untuned")
-}
-
-func startTemporal(t T, databaseURL string, settings Settings, args ...string) *Temporal {
+func StartTemporal(t T, databaseURL string) *Temporal {
 	addr, ui := FreeAddr(), FreeAddr()
-	settings = Merge(settings, Settings{"DATABASE_URL": databaseURL, "DATA_DIR": TempDir(t), "TEMPORAL_ADDR": addr, "TEMPORAL_UI_ADDR": ui})
-	return &Temporal{NewProcess(t, "entitled", settings, append(args, "--temporal-only")...).Start(Running), addr, "http://" + ui}
+	settings := Settings{"DATABASE_URL": databaseURL, "DATA_DIR": TempDir(t), "TEMPORAL_ADDR": addr, "TEMPORAL_UI_ADDR": ui}
+	return &Temporal{NewProcess(t, "entitled", settings, "--temporal-only").Start(Running), addr, "http://" + ui}
 }
 
 // Silent logs nothing.

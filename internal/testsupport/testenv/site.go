@@ -13,12 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 	temporal "go.temporal.io/sdk/client"
 
-	"github.com/entitled-go/entitled/internal/api"
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/embedded/datadir"
 	"github.com/entitled-go/entitled/internal/keyring"
-	"github.com/entitled-go/entitled/internal/service"
-	"github.com/entitled-go/entitled/internal/store"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 )
 
@@ -155,11 +154,11 @@ func (s *Site) Send(v fake.Vendor, events ...fake.Event) {
 }
 
 // Await gives an event once it is no longer pending.
-func (s *Site) Await(id string) (e service.Event) {
+func (s *Site) Await(id string) (e apitypes.EventDetail) {
 	s.t.Helper()
 	Until(s.t, "event "+id, func() bool {
-		e = Get[service.Event](s, client.Path("events", id))
-		return e.Status != store.Pending
+		e = Get[apitypes.EventDetail](s, client.Path("events", id))
+		return e.Status != apitypes.Pending
 	})
 	return e
 }
@@ -167,7 +166,7 @@ func (s *Site) Await(id string) (e service.Event) {
 // Drain waits until no event is pending.
 func (s *Site) Drain() {
 	s.t.Helper()
-	Until(s.t, "all events", func() bool { return Get[store.Summary](s, "/status").Events.Pending == 0 })
+	Until(s.t, "all events", func() bool { return Get[apitypes.Summary](s, "/status").Events.Pending == 0 })
 }
 
 // Get reads a path under /v1 as the admin, and requires success.
@@ -187,12 +186,12 @@ func Do[Reply any](s *Site, method, path string, body any) Reply {
 // Register makes subjects known.
 func (s *Site) Register(subjects ...string) {
 	s.t.Helper()
-	for batch := range slices.Chunk(subjects, service.RegistrationsMax) {
-		var body api.Subjects
+	for batch := range slices.Chunk(subjects, apitypes.RegistrationsMax) {
+		var body apitypes.ImportRequest
 		for _, subject := range batch {
-			body.Subjects = append(body.Subjects, store.Registration{ID: subject})
+			body.Subjects = append(body.Subjects, apitypes.Registration{ID: subject})
 		}
-		Do[service.ImportReport](s, http.MethodPost, "/subjects", body)
+		Do[apitypes.ImportReport](s, http.MethodPost, "/subjects", body)
 	}
 }
 
@@ -200,29 +199,29 @@ func (s *Site) Register(subjects ...string) {
 func (s *Site) Map(vendors ...fake.Vendor) {
 	s.t.Helper()
 	for _, v := range vendors {
-		Do[service.CatalogueEdit](s, http.MethodPut, client.Path("products", v.Name(), fake.Product), api.Mapping{Entitlements: []string{fake.Entitlement}})
+		Do[apitypes.CatalogueEdit](s, http.MethodPut, client.Path("products", v.Name(), fake.Product), apitypes.MappingRequest{Entitlements: []string{fake.Entitlement}})
 	}
 }
 
 // Pro gives a subject's fake.Entitlement, which is zero if they have never had it.
-func (s *Site) Pro(subject string) store.Entitlement {
+func (s *Site) Pro(subject string) billing.Entitlement {
 	s.t.Helper()
-	for _, e := range Get[service.Access](s, client.Path("subjects", subject, "entitlements")).Entitlements {
+	for _, e := range Get[apitypes.Access](s, client.Path("subjects", subject, "entitlements")).Entitlements {
 		if e.ID == fake.Entitlement {
 			return e
 		}
 	}
-	return store.Entitlement{}
+	return billing.Entitlement{}
 }
 
 // Analytics gives a subject's rows.
-func (s *Site) Analytics(subject string) []store.AnalyticsEvent {
+func (s *Site) Analytics(subject string) []apitypes.AnalyticsEvent {
 	s.t.Helper()
-	return Get[api.List[store.AnalyticsEvent]](s, "/analytics?limit=1000&subject="+url.QueryEscape(subject)).Items
+	return Get[apitypes.List[apitypes.AnalyticsEvent]](s, "/analytics?limit=1000&subject="+url.QueryEscape(subject)).Items
 }
 
 // Revenue sums rows, in the form "9.99".
-func Revenue(rows []store.AnalyticsEvent) string {
+func Revenue(rows []apitypes.AnalyticsEvent) string {
 	var sum decimal.Decimal
 	for _, row := range rows {
 		if row.Amount != nil {

@@ -1,0 +1,71 @@
+package outbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/billing"
+	"github.com/entitled-go/entitled/internal/pg"
+)
+
+// A trigger on the table queues each notification for the application's webhook, if it has one.
+const insertNotifications = `
+	INSERT INTO changes (type, subject_id, data)
+	SELECT type, subject, payload::json FROM unnest(@types::text[], @subjects::text[], @payloads::text[]) given (type, subject, payload)`
+
+// Notify queues the recording of notifications, in order. They reach the feed and the application's webhook once tx commits.
+func Notify(tx *pg.Tx, notifications []billing.Notification) error {
+	if len(notifications) == 0 {
+		return nil
+	}
+	var types, subjects, payloads []string
+	for _, n := range notifications {
+		payload, err := json.Marshal(n.Payload)
+		if err != nil {
+			return err
+		}
+		types, subjects, payloads = append(types, string(n.Type)), append(subjects, n.Subject), append(payloads, string(payload))
+	}
+	tx.Exec(insertNotifications, pg.Args{"types": types, "subjects": subjects, "payloads": payloads})
+	return nil
+}
+
+// takeUnannounced marks and returns the movements of money that have a subject. If a read
+// is about to supply the product, a movement waits for that too.
+const takeUnannounced = `
+	WITH due AS (
+		UPDATE analytics_events a SET unannounced = false
+		WHERE purchase = ANY(@purchases || ARRAY(SELECT purchase FROM analytics_events WHERE twin = ANY(@purchases) AND unannounced))
+		  AND unannounced AND subject_id IS NOT NULL
+		  AND (items IS NOT NULL OR provider <> ALL(@readable)
+		       OR (SELECT (doubt = '' AND status <> '') OR checked_at IS NOT NULL FROM purchases WHERE key = a.purchase))
+		RETURNING a.*)
+	SELECT subject_id AS subject, insert_id, name, provider, store, purchase, items, amount::text, currency, sandbox, occurred_at
+	FROM due ORDER BY id`
+
+// announceMoney tells the application, once, of each of the purchases' movements of money.
+func (o *Outbox) announceMoney(ctx context.Context, tx *pg.Tx, purchases []string) error {
+	var movements []billing.Movement
+	pg.Select(tx, &movements, takeUnannounced, pg.Args{"purchases": purchases, "readable": pg.Texts(o.Readable)})
+	if err := tx.Flush(ctx); err != nil {
+		return err
+	}
+	return Notify(tx, pg.Convert(movements, billing.MoneyNotification))
+}
+
+// A notificationRow is a row of the table changes.
+type notificationRow struct {
+	ID        int64
+	Type      billing.NotificationType
+	CreatedAt time.Time
+	Data      json.RawMessage
+}
+
+// notification gives the row an ID that differs between deployments.
+func (o *Outbox) notification(r notificationRow) apitypes.Notification {
+	id := fmt.Sprintf("msg_%s_%d", o.DB.Deployment.String()[:8], r.ID)
+	return apitypes.Notification{ID: id, Type: r.Type, Timestamp: r.CreatedAt, Data: r.Data}
+}

@@ -1,0 +1,2 @@
+-- name: DueSubjects :many
+SELECT id::text FROM subjects WHERE due_at <= now() ORDER BY due_at LIMIT @most;
