@@ -3,6 +3,7 @@ export PATH := $(TOOLS):$(PATH)
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.5.0
+SQLC := github.com/sqlc-dev/sqlc/cmd/sqlc@v1.31.1
 STRIPE_MOCK := github.com/stripe/stripe-mock@v0.197.0
 
 # With no database or provider in the environment there is nothing real to serve, so run the demo.
@@ -18,14 +19,16 @@ build:
 	@echo "Building. The first build takes some minutes, since it includes the Temporal server."
 	go build -o bin/ ./cmd/...
 
+# Naming only the packages that have tests spares building Temporal's server again for the race detector.
 test: postgres chromium build $(TOOLS)/stripe-mock
-	go test -count 1 -parallel 4 -timeout 30m ./...
+	go test -race -count 1 -parallel 4 -timeout 30m $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 
-lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck
+lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck $(TOOLS)/sqlc
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
 	go vet ./...
 	golangci-lint run
 	workflowcheck ./workflows
+	sqlc diff
 
 SEED ?= 1
 soak: postgres build
@@ -41,8 +44,9 @@ bench: postgres build
 dist:
 	scripts/dist $(VERSION)
 
-# Rewrites the files that tests compare with the code.
-generate:
+# Rewrites the generated files, which the tests and the lint compare with their sources.
+generate: $(TOOLS)/sqlc
+	sqlc generate
 	go test ./internal/config -run TestReference -update
 
 postgres chromium:
@@ -56,3 +60,6 @@ $(TOOLS)/workflowcheck: Makefile
 
 $(TOOLS)/stripe-mock: Makefile
 	GOBIN=$(TOOLS) go install $(STRIPE_MOCK) && touch $@
+
+$(TOOLS)/sqlc: Makefile
+	GOBIN=$(TOOLS) go install $(SQLC) && touch $@

@@ -35,6 +35,8 @@ require (
 	google.golang.org/protobuf v1.36.11
 )
 
+require go.uber.org/goleak v1.3.0
+
 require (
 	cel.dev/expr v0.25.2 // indirect
 	cloud.google.com/go v0.123.0 // indirect

@@ -66,7 +66,7 @@ func Expire(ctx workflow.Context, in activities.ExpireBatchesInput) error {
 // Sweep checks a provider for drift. A retry would spend the budget again, so the next sweep serves as one.
 func Sweep(ctx workflow.Context, req repair.SweepRequest) (report repair.SweepReport, err error) {
 	options := providerJobOptions("Compare purchases with the provider", req.Provider, PriorityBackground)
-	options.RetryPolicy = once
+	options.RetryPolicy = once()
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), "SweepProvider", req).Get(ctx, &report)
 	return report, err
 }
@@ -82,6 +82,6 @@ func Recheck(ctx workflow.Context, in activities.RecheckPurchasesInput) error {
 
 // Ping proves that a worker is alive and well.
 func Ping(ctx workflow.Context) error {
-	options := workflow.ActivityOptions{StartToCloseTimeout: stepTimeout, RetryPolicy: once, Summary: "Check the worker"}
+	options := workflow.ActivityOptions{StartToCloseTimeout: stepTimeout, RetryPolicy: once(), Summary: "Check the worker"}
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), "CheckWorker").Get(ctx, nil)
 }

@@ -30,12 +30,13 @@ const (
 	providerTimeout = 5 * time.Minute
 )
 
-var once = &temporal.RetryPolicy{MaximumAttempts: 1}
+// once makes a new policy each time, since the SDK writes its defaults into the one that it is given.
+func once() *temporal.RetryPolicy { return &temporal.RetryPolicy{MaximumAttempts: 1} }
 
 // run gives a step one attempt, in this worker if it can. If that fails, it marks the workflow
 // as stuck and leaves the step to Temporal, which retries without limit and shows the cause.
 func (s step[In, Out]) run(ctx workflow.Context, event EventInput, in In) (result Out, err error) {
-	options := workflow.ActivityOptions{StartToCloseTimeout: stepTimeout, RetryPolicy: once, Summary: s.summary}
+	options := workflow.ActivityOptions{StartToCloseTimeout: stepTimeout, RetryPolicy: once(), Summary: s.summary}
 	retryMax := 30 * time.Second
 	if s.callsProvider {
 		options.TaskQueue, options.Priority = ProviderQueue(event.Provider), temporal.Priority{PriorityKey: PriorityFresh}
@@ -44,7 +45,7 @@ func (s step[In, Out]) run(ctx workflow.Context, event EventInput, in In) (resul
 	if event.Regular || s.callsProvider {
 		err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), s.name, in).Get(ctx, &result)
 	} else {
-		local := workflow.LocalActivityOptions{StartToCloseTimeout: activities.LocalTimeout, RetryPolicy: once, Summary: s.summary}
+		local := workflow.LocalActivityOptions{StartToCloseTimeout: activities.LocalTimeout, RetryPolicy: once(), Summary: s.summary}
 		err = workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, local), s.name, in).Get(ctx, &result)
 	}
 	if err == nil || ctx.Err() != nil {

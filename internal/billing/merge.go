@@ -49,7 +49,7 @@ func (h Handles) Join(keys []string, provisional bool) (added []string, merges [
 		case !known:
 			h[key], added = Handle{Key: key, Purchase: ours.Purchase, Lasting: ours.Lasting}, append(added, key)
 		case theirs.Purchase == ours.Purchase, theirs.Lasting && ours.Lasting:
-		// Between two stand-ins the lower key wins, so that the order of arrival does not matter.
+		// A lasting purchase wins, and between two stand-ins the lower key.
 		case theirs.Lasting, !ours.Lasting && theirs.Purchase < ours.Purchase:
 			merge(ours, theirs)
 		default:

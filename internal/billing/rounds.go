@@ -41,9 +41,10 @@ type Repeat struct {
 	Event BusinessEvent
 }
 
-// Repeats lists the movements after the first of each key in Rounds. Each is offered under every fact that
-// begins one of that key's movements, the right one first: rows never change, and the right event may have
-// arrived first and taken an earlier key. The first offer that can be recorded stands.
+// Repeats lists the movements that Rounds finds after the first of each key. With a refund, its reversal
+// and a second refund, that is the second refund, whose key gets the suffix #2. An event has only one row,
+// and the second refund's may have arrived first and taken the plain key. So each movement is listed under
+// its own fact and then under the others of its key, and the caller records the first that is still free.
 func Repeats(facts []Fact) (repeats []Repeat) {
 	rounds := Rounds(facts)
 	for _, key := range slices.Sorted(maps.Keys(rounds)) {

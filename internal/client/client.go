@@ -35,7 +35,7 @@ func Get[Reply any](ctx context.Context, c Client, path string) (Reply, error) {
 	return Do[Reply](ctx, c, http.MethodGet, path, nil)
 }
 
-// Do sends body as JSON, unless it is nil. A refusal is a *apperror.Error.
+// Do sends body as JSON, unless it is nil. A refusal is an *apperror.Error.
 func Do[Reply any](ctx context.Context, c Client, method, path string, body any) (reply Reply, err error) {
 	data, err := c.Raw(ctx, method, path, body)
 	if err != nil {

@@ -26,9 +26,10 @@ func MarkFolded(tx *pg.Tx, rows []Row, folded bool) {
 	}
 }
 
+// The last condition keeps the planner on the key, even while it believes the table to be small.
 const deleteWithdrawn = `
 	DELETE FROM facts f USING unnest(@origins::text[], @sources::text[], @digests::text[]) given (origin, source, digest)
-	WHERE (f.origin, f.source, f.digest) = (given.origin, given.source, given.digest) AND f.withdrawn`
+	WHERE (f.origin, f.source, f.digest) = (given.origin, given.source, given.digest) AND f.withdrawn AND f.origin = ANY(@origins)`
 
 // DeleteWithdrawn queues the deletion of facts, unless their source has stated them again meanwhile.
 func DeleteWithdrawn(tx *pg.Tx, rows []Row) {

@@ -64,8 +64,8 @@ func (o *Outbox) RecordAnalytics(ctx context.Context, events, keepPending []stri
 	return statuses, nil
 }
 
-// lockFacts gives the events' facts about purchases, and holds those purchases still.
-func lockFacts(ctx context.Context, tx *pg.Tx, events []string) (settled []eventFact, err error) {
+// lockFacts gives the events' facts about purchases, and takes a share lock on those purchases.
+func lockFacts(ctx context.Context, tx *pg.Tx, events []string) (filed []eventFact, err error) {
 	var facts []eventFact
 	var filings []filing
 	pg.Select(tx, &facts, lockEventFacts, pg.Args{"events": events})
@@ -82,10 +82,10 @@ func lockFacts(ctx context.Context, tx *pg.Tx, events []string) (settled []event
 		case !f.HasPurchase:
 			// It is from an earlier attempt at a read, which the event's next round takes in.
 		default:
-			settled = append(settled, f)
+			filed = append(filed, f)
 		}
 	}
-	return settled, nil
+	return filed, nil
 }
 
 // recordBusiness adds the facts' rows, and tells the application of their money.
@@ -148,7 +148,8 @@ func (o *Outbox) insertRepeats(ctx context.Context, tx *pg.Tx, purchase string, 
 	return nil
 }
 
-// insertOffsets adds the rows that keep a warning and its dispute from counting the same money twice.
+// insertOffsets adds the rows that keep a chargeback warning, which Paddle sends ahead
+// of the chargeback and which takes the money too, from counting it twice.
 func (o *Outbox) insertOffsets(ctx context.Context, tx *pg.Tx, purchase string, twins *[]string) error {
 	rows, err := eventFactsWith(ctx, tx, purchase, string(billing.EventChargedBack))
 	if err != nil {
@@ -181,8 +182,9 @@ const insertRow = `
 const markTwin = `
 	UPDATE analytics_events SET twin = @purchase WHERE dedup_key = @dedup_key AND provider <> @provider AND twin IS NULL RETURNING twin`
 
-// insertRows queues a row for each of a fact's business events. If another provider has reported the
-// same money, the fact's purchase becomes that row's twin, and the next flush adds it to twins.
+// insertRows queues a row for each of a fact's business events. If another provider, such as RevenueCat, has
+// reported the same money, there is a row already. The fact's purchase then becomes that row's twin, a second
+// purchase from which it may learn its subject, and the next flush adds it to twins.
 func (o *Outbox) insertRows(tx *pg.Tx, f factstore.Row, twins *[]string) {
 	// The rare event that stands for several things gives the later ones a suffix.
 	// Any other has one row for ever, even if a later version decodes it differently.

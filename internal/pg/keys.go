@@ -11,7 +11,7 @@ import (
 	"github.com/entitled-go/entitled/internal/pg/sqlc"
 )
 
-// hashKeyRow stands for the deployment's one row, to which its sealed hash key is bound.
+// hashKeyRow is the associated data with which the deployment's hash key is encrypted.
 const hashKeyRow = "hash key"
 
 // CheckKeys fails if anything is stored under an encryption key that is not configured.

@@ -56,7 +56,7 @@ func (q *Queries) Events(ctx context.Context, f apitypes.EventFilter, limit int)
 // theirs, oldest first. One about someone else's purchase is left out, even if they share a customer.
 func (q *Queries) EventsOf(ctx context.Context, subject string) ([]apitypes.Event, error) {
 	ref := q.db.Hash.Ref(subject)
-	names, err := q.sql.NamesOf(ctx, ref)
+	names, err := q.sql.KeysAndRefsOf(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (q *Queries) EventsOf(ctx context.Context, subject string) ([]apitypes.Even
 
 // UnfinishedEvents lists the newest events that name a subject and have not had their effect.
 func (q *Queries) UnfinishedEvents(ctx context.Context, subject string) ([]apitypes.Event, error) {
-	names, err := q.sql.NamesOf(ctx, q.db.Hash.Ref(subject))
+	names, err := q.sql.KeysAndRefsOf(ctx, q.db.Hash.Ref(subject))
 	if err != nil {
 		return nil, err
 	}

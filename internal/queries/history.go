@@ -47,7 +47,7 @@ func (q *Queries) Histories(ctx context.Context, keys []string) (map[string]*His
 		f.Body.Source = f.Source
 		histories[f.Purchase].Facts = append(histories[f.Purchase].Facts, SourcedFact{f.Body, pg.ZeroIfNull(f.EventType), f.ReceivedAt})
 	}
-	aboutCustomers, err := q.sql.CustomerFactsOfTransferred(ctx, keys)
+	aboutCustomers, err := q.sql.TransferFacts(ctx, keys)
 	for _, f := range aboutCustomers {
 		if f.Body.Source = f.Source; f.Body.Transfer != nil {
 			histories[f.Purchase].Transfers = append(histories[f.Purchase].Transfers, SourcedFact{f.Body, f.EventType, &f.ReceivedAt})

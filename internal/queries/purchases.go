@@ -45,7 +45,7 @@ func (q *Queries) PurchasesOf(ctx context.Context, subject string) ([]apitypes.P
 	if err != nil {
 		return nil, err
 	}
-	rows, err := q.sql.SubscriptionsFirst(ctx, keys)
+	rows, err := q.sql.PurchasesByKey(ctx, keys)
 	return pg.Convert(rows, toPurchase), err
 }
 

@@ -69,7 +69,7 @@ func (r *Repairer) CountUnknown(name string, facts []billing.Fact) {
 	}
 }
 
-// readPurchase gives no facts, and no error, for a purchase that the provider does not know. That is listed.
+// readPurchase gives no facts, and no error, for a purchase that the provider does not know. It marks that one as missing.
 func (r *Repairer) readPurchase(ctx context.Context, t target) ([]billing.Fact, error) {
 	reader, err := r.reader(t.provider)
 	if err != nil {
@@ -101,7 +101,7 @@ func (r *Repairer) readCustomers(ctx context.Context, name string, ids []string)
 	return all, nil
 }
 
-// prepare gives the command for facts that were read for no event, and so are no analytics.
+// prepare gives the command for facts that were read for no event, so it drops their business events.
 func (r *Repairer) prepare(ctx context.Context, cause billing.Cause, name string, facts []billing.Fact) (settle.AddFacts, error) {
 	facts = slices.Clone(facts)
 	for i := range facts {
@@ -155,7 +155,7 @@ func (r *Repairer) takeIn(ctx context.Context, cause billing.Cause, name string,
 	return r.apply(ctx, c)
 }
 
-// acknowledge tells the store of purchases that are now safely ours.
+// acknowledge confirms purchases to a provider that waits for that, now that they are saved.
 func (r *Repairer) acknowledge(ctx context.Context, st factstore.Statement) error {
 	for _, f := range st.Facts {
 		if reader := r.Providers.Reader(st.Provider); f.Unacknowledged && reader != nil {

@@ -104,7 +104,8 @@ const (
 		WHERE (g.subject_id, g.entitlement_id, g.purchase, g.part) = (@subject, @entitlement, turn.purchase, turn.part) AND g.expires_at <> turn.ends_at`
 )
 
-// orderPasses gives each pass its turn. It needs the subjects' locks, since it looks across their purchases.
+// orderPasses makes a subject's passes (one-time purchases of some days) run back to back.
+// It needs the subjects' locks, since it looks across their purchases.
 func orderPasses(ctx context.Context, tx *pg.Tx, subjects []string) error {
 	if len(subjects) == 0 {
 		return nil

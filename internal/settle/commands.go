@@ -26,7 +26,7 @@ type AddFacts struct {
 	// Subject, if set, is registered too. The command fails if they were erased.
 	Subject string
 	// QuietBefore sends no notification of access from purchases that began before it.
-	// A later one is news, which its own event would find already told.
+	// Later purchases do notify, since their own webhook would find no change and send nothing.
 	QuietBefore time.Time
 }
 
@@ -106,7 +106,7 @@ type Register struct {
 	LiftErasure bool
 }
 
-// RegisterSubject registers one subject in passing, which is not explicit enough to lift an erasure.
+// RegisterSubject registers one subject as a side effect of another request. It fails if they were erased.
 func RegisterSubject(id string) Register {
 	return Register{Subjects: []apitypes.Registration{{ID: id}}}
 }
@@ -185,12 +185,12 @@ func (c MarkMissing) record(_ context.Context, t transaction) (scope, error) {
 	return scope{cause: billing.CauseRepair, purchases: []string{c.Purchase}, markedMissing: c.Purchase}, nil
 }
 
-// noticeTime tells the application of subjects whose access has changed merely because time has passed.
-type noticeTime struct{ subjects []string }
+// announceTimeChanges tells the application of subjects whose access has changed merely because time has passed.
+type announceTimeChanges struct{ subjects []string }
 
-func (noticeTime) lockKeys(idhash.Hasher) []string { return nil }
+func (announceTimeChanges) lockKeys(idhash.Hasher) []string { return nil }
 
-func (c noticeTime) record(context.Context, transaction) (scope, error) {
+func (c announceTimeChanges) record(context.Context, transaction) (scope, error) {
 	return scope{cause: billing.CauseTime, subjects: c.subjects}, nil
 }
 
@@ -200,6 +200,6 @@ func (w *Writer) AnnounceExpiries(ctx context.Context) (more bool, err error) {
 	if err != nil || len(due) == 0 {
 		return false, err
 	}
-	_, err = w.Apply(ctx, noticeTime{due})
+	_, err = w.Apply(ctx, announceTimeChanges{due})
 	return len(due) == pg.PageSize, err
 }

@@ -57,8 +57,8 @@ type idRow struct {
 	// Ref and Subject are those of the ID's subject, and empty without one.
 	Ref, Subject string
 	Erased       bool
-	// SeenAs is the Ref that purchases last saw, and nil if none has looked.
-	SeenAs *string
+	// RecordedRef is the Ref that the ID had when its purchases were last worked out, and nil if none has been.
+	RecordedRef *string
 }
 
 type tieRow struct {
@@ -79,7 +79,7 @@ const (
 		FROM purchases WHERE key = ANY(@keys)`
 
 	selectIDs = `
-		SELECT key, coalesce(subject_ref, '') AS ref, coalesce(subject_id, '') AS subject, erased, settled AS seen_as
+		SELECT key, coalesce(subject_ref, '') AS ref, coalesce(subject_id, '') AS subject, erased, settled AS recorded_ref
 		FROM id_subjects WHERE key = ANY(@keys)`
 
 	selectTies = `SELECT anchor, at, body AS tie FROM ties WHERE anchor = ANY(@keys)`

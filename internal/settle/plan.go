@@ -13,7 +13,7 @@ import (
 
 // A plan is everything that a command will write, apart from notifications of access, which need the subjects' locks.
 type plan struct {
-	seen      []seenID
+	resolved  []resolvedID
 	withdrawn []factstore.Row
 	// purchases are in the order of their keys.
 	purchases []purchasePlan
@@ -53,7 +53,7 @@ func makePlan(loaded *snapshot, s scope, r rules) (plan, request) {
 		return plan{}, missing
 	}
 
-	p := plan{seen: loaded.seen, merges: s.merges, erasure: planLateErasure(loaded, s.facts, evaluations), result: s.result}
+	p := plan{resolved: loaded.resolved, merges: s.merges, erasure: planLateErasure(loaded, s.facts, evaluations), result: s.result}
 	p.result.Doubts = doubts(s.facts, r)
 	for _, e := range evaluations {
 		p.withdrawn = append(p.withdrawn, e.withdrawn...)

@@ -41,7 +41,8 @@ type scope struct {
 	// assigned is an operator's new decision, and erased the subject who has just been erased.
 	assigned *Assign
 	erased   string
-	// markedMissing is the key of a purchase whose money no longer waits for a read.
+	// markedMissing is the key of a purchase that its provider does not know. Notifications of
+	// its payments, which were waiting for a read to name the product, are now sent without one.
 	markedMissing string
 	// trialMappings stand in for those in the catalogue.
 	trialMappings map[Product]*billing.Mapping

@@ -15,8 +15,8 @@ type snapshot struct {
 	// ids has an empty entry for an ID that we know nothing of, and products nil for one that is not mapped.
 	ids      map[billing.ID]billing.Entry
 	products map[Product]*billing.Mapping
-	// seen lists the IDs that purchases must now see differently.
-	seen []seenID
+	// resolved lists the IDs whose subject is not the one on record.
+	resolved []resolvedID
 	// pending is what the last round of loading showed to be needed too.
 	pending request
 
@@ -59,8 +59,9 @@ func (p *loadedPurchase) checkpoint() billing.Checkpoint {
 	return pg.ZeroIfNull(p.stored.Checkpoint)
 }
 
-// A seenID records which subject, by ref, purchases see behind an ID. The ref is empty for none.
-type seenID struct{ key, ref string }
+// A resolvedID records the subject that an ID had when its purchases were last worked out.
+// The ref is the hash of that subject, and empty for none.
+type resolvedID struct{ key, ref string }
 
 // newSnapshot has nothing loaded, and asks for all that the scope names.
 func newSnapshot(s scope) *snapshot {
@@ -92,14 +93,15 @@ func newSnapshot(s scope) *snapshot {
 // missing gives what is pending, and whichever of the dependencies have not been loaded.
 func (s *snapshot) missing(needed dependencies) request {
 	r := s.pending
+	r.ids, r.products = slices.Clone(r.ids), slices.Clone(r.products)
 	for id := range needed.ids {
 		if _, have := s.ids[id]; !have {
-			r.ids = append(slices.Clip(r.ids), string(id))
+			r.ids = append(r.ids, string(id))
 		}
 	}
 	for product := range needed.products {
 		if _, have := s.products[product]; !have {
-			r.products = append(slices.Clip(r.products), product)
+			r.products = append(r.products, product)
 		}
 	}
 	return r
@@ -156,14 +158,14 @@ func (s *snapshot) addIDs(asked request, got answer) {
 	}
 	for _, row := range got.ids {
 		entry := billing.Entry{Subject: row.Subject, Erased: row.Erased}
-		neverSeen := row.SeenAs == nil
+		unrecorded := row.RecordedRef == nil
 		switch {
-		case pg.ZeroIfNull(row.SeenAs) != row.Ref:
-			entry.Latecomer = !neverSeen && *row.SeenAs == ""
-			s.seen, s.pending.changedIDs = append(s.seen, seenID{row.Key, row.Ref}), append(s.pending.changedIDs, row.Key)
-		case neverSeen && s.lookedUp[row.Key]:
+		case pg.ZeroIfNull(row.RecordedRef) != row.Ref:
+			entry.Latecomer = !unrecorded && *row.RecordedRef == ""
+			s.resolved, s.pending.changedIDs = append(s.resolved, resolvedID{row.Key, row.Ref}), append(s.pending.changedIDs, row.Key)
+		case unrecorded && s.lookedUp[row.Key]:
 			// Only an ID that has been through the lookup is known to be nobody's.
-			s.seen = append(s.seen, seenID{row.Key, ""})
+			s.resolved = append(s.resolved, resolvedID{row.Key, ""})
 		}
 		s.ids[billing.ID(row.Key)] = entry
 	}

@@ -16,7 +16,7 @@ import (
 
 // write queues a plan. It decides nothing.
 func write(ctx context.Context, tx *pg.Tx, out *outbox.Outbox, p plan) error {
-	writeSeen(tx, p.seen)
+	writeResolved(tx, p.resolved)
 	factstore.DeleteWithdrawn(tx, p.withdrawn)
 	// The rows are locked in the order of their keys, as in Outbox.RecordAnalytics, or the two would deadlock.
 	for _, purchase := range p.purchases {
@@ -32,17 +32,20 @@ func write(ctx context.Context, tx *pg.Tx, out *outbox.Outbox, p plan) error {
 	return out.FollowOwners(ctx, tx, p.reattributed)
 }
 
-const updateSeen = `UPDATE outside_ids i SET settled = seen.ref FROM unnest(@keys::text[], @refs::text[]) seen (key, ref) WHERE i.key = seen.key`
+// The last condition keeps the planner on the key, even while it believes the table to be empty.
+const updateResolved = `
+	UPDATE outside_ids i SET settled = resolved.ref FROM unnest(@keys::text[], @refs::text[]) resolved (key, ref) 
+	WHERE i.key = resolved.key AND i.key = ANY(@keys)`
 
-func writeSeen(tx *pg.Tx, seen []seenID) {
-	if len(seen) == 0 {
+func writeResolved(tx *pg.Tx, resolved []resolvedID) {
+	if len(resolved) == 0 {
 		return
 	}
 	// In the order in which factstore locks these rows.
-	seen = slices.SortedFunc(slices.Values(seen), func(a, b seenID) int { return cmp.Compare(a.key, b.key) })
-	tx.Exec(updateSeen, pg.Args{
-		"keys": pg.Convert(seen, func(id seenID) string { return id.key }),
-		"refs": pg.Convert(seen, func(id seenID) string { return id.ref }),
+	resolved = slices.SortedFunc(slices.Values(resolved), func(a, b resolvedID) int { return cmp.Compare(a.key, b.key) })
+	tx.Exec(updateResolved, pg.Args{
+		"keys": pg.Convert(resolved, func(id resolvedID) string { return id.key }),
+		"refs": pg.Convert(resolved, func(id resolvedID) string { return id.ref }),
 	})
 }
 

@@ -138,6 +138,9 @@ func TestSlowAndHugeStrangersStarveNobody(t *testing.T) {
 	pay := fakestripe.New()
 	t.Cleanup(pay.Close)
 	s, v := deploy(t, pay.WebhookSettings())
+	// The race detector would triple the memory.
+	s.Receiver.Stop()
+	s.Receiver = testenv.NewPlainProcess(t, "receiver", s.Settings).Start(testenv.Ready)
 	bulk := make([]byte, 1<<20)
 	for i := range 1500 {
 		conn, err := net.Dial("tcp", s.Settings["WEBHOOK_ADDR"])

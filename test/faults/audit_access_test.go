@@ -41,12 +41,20 @@ func (a *auditor) checkAccess() map[string]holding {
 		a.expect(accessRight, row.ID == fake.Entitlement, "the view has %+v, which nobody sells", row)
 		view[row.Subject] = activeOf(row.holding)
 	}
+	holdingsOf := func(subject string) []holding {
+		all := testenv.Get[struct{ Entitlements []holding }](a.Site, client.Path("subjects", subject, "entitlements")).Entitlements
+		access[subject] = activeOf(all...)
+		a.expect(accessRight, access[subject] == view[subject], "the API gives %s %+v, and the view %+v", subject, access[subject], view[subject])
+		delete(view, subject)
+		return all
+	}
 	for _, c := range a.customers {
-		all := testenv.Get[struct{ Entitlements []holding }](a.Site, client.Path("subjects", c.User, "entitlements")).Entitlements
+		if c.heir != "" {
+			kept := holdingsOf(c.User)
+			a.expect(accessRight, !activeOf(kept...).Active, "the former owner has %+v: %s", kept, c)
+		}
+		all := holdingsOf(c.owner())
 		got, want := activeOf(all...), c.Outcome()
-		access[c.User] = got
-		a.expect(accessRight, got == view[c.User], "the API gives %+v, and the view %+v: %s", got, view[c.User], c)
-		delete(view, c.User)
 		if c.arrival == never || c.arrival == erased {
 			a.expect(noGuessing, len(all) == 0, "has %+v: %s", all, c)
 			continue

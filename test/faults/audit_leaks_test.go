@@ -33,7 +33,7 @@ func (a *auditor) checkLeaks() {
 		}
 	}
 	for _, c := range a.customers {
-		subjects[c.User] = true
+		subjects[c.User], subjects[c.owner()] = true, true
 	}
 	search := func(place, text string) {
 		for name, secret := range secrets {

@@ -43,7 +43,11 @@ func (a *auditor) checkNotifications(access map[string]holding, analytics map[st
 			}
 		}
 		a.checkMoneyNotices(c, ofMoney, analytics)
-		a.checkAccessNotices(c, ofAccess, access[c.User])
+		a.checkAccessNotices(c, c.User, ofAccess, access[c.User])
+		if c.heir != "" {
+			a.checkAccessNotices(c, c.heir, bySubject[c.heir], access[c.heir])
+			delete(bySubject, c.heir)
+		}
 	}
 	a.expect(noGuessing, len(bySubject) == 0, "the application heard of subjects who bought nothing: %+v", bySubject)
 }
@@ -96,14 +100,14 @@ func (a *auditor) checkMoneyNotices(c *customer, notices []notice, analytics map
 		"%d notifications of %s for %d movements of %s: %s", len(notices), money.sum, c.Outcome().Movements, c.revenue(), c)
 }
 
-func (a *auditor) checkAccessNotices(c *customer, notices []notice, real holding) {
+func (a *auditor) checkAccessNotices(c *customer, subject string, notices []notice, real holding) {
 	// Part of a running history can look like a lapse in two ways: it has a failed charge,
 	// or a cancellation takes the leeway from a period whose renewal has not been heard of yet.
 	const leeway = 72 * time.Hour
 	did := func(action fake.Action, since time.Time) bool {
 		return slices.ContainsFunc(c.Steps, func(s fake.Step) bool { return s.Action == action && s.At.After(since) })
 	}
-	mayLapse := !c.Outcome().Active || did(fake.FailCharge, time.Time{}) ||
+	mayLapse := subject != c.owner() || !c.Outcome().Active || did(fake.FailCharge, time.Time{}) ||
 		did(fake.Cancel, time.Time{}) && did(fake.Renew, time.Now().Add(-leeway-time.Hour))
 	var told holding
 	version := 0

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -24,18 +25,16 @@ var (
 func TestFaults(t *testing.T) {
 	require.GreaterOrEqual(t, *faultsFlag, len(kinds), "-faults must allow one of each kind")
 	t.Logf("seed %d", *seedFlag)
-	// Sweeps could mend what a fault broke before the auditor sees it, so only even seeds have them.
-	var settings testenv.Settings
-	if *seedFlag%2 == 0 {
-		settings = testenv.Settings{"SWEEP_INTERVAL": "10s", "SWEEP_AGE": "1s", "SWEEP_BUDGET": "40"}
-	}
-	rng, r := rand.New(rand.NewPCG(*seedFlag, 0)), startRig(t, settings)
+	rng, r := rand.New(rand.NewPCG(*seedFlag, 0)), startRig(t, testenv.Settings{"SWEEP_BUDGET": "40"})
 	began := time.Now()
 	s := &storm{rig: r, traffic: newTraffic(r), fired: map[string]*atomic.Int64{}}
 	for _, k := range kinds {
 		s.fired[k.name] = new(atomic.Int64)
 	}
 	w := drawWorkload(rng, r.vendors, *eventsFlag)
+	// A sweep could mend what a fault broke before the auditor sees it, so the seed leaves two vendors unswept.
+	first := int(*seedFlag+4) % len(r.vendors)
+	w.addSweeps(rng, slices.Concat(r.vendors[first:], r.vendors[:first])[:len(r.vendors)-2], *faultsFlag/3)
 	r.registerEarly(w)
 	s.run(rng, w.errands, *faultsFlag)
 	stormed := time.Since(began)
@@ -51,8 +50,11 @@ func TestFaults(t *testing.T) {
 		fired += s.fired[k.name].Load()
 	}
 	assert.EqualValues(t, *faultsFlag, fired, "every planned fault fires")
-	t.Logf("seed %d: %d events of %d subjects, %d deliveries, %d requests repeated after a failure, %d failed events replayed; faults %s; faults over at %.0fs, drained at %.0fs, audited at %.0fs",
-		*seedFlag, len(w.byEvent), len(w.customers), s.traffic.deliveries.Load(), s.traffic.refused.Load(), r.revived, strings.Join(counts, " "),
+	transfers := len(slices.DeleteFunc(slices.Clone(w.customers), func(c *customer) bool { return c.heir == "" }))
+	assert.Positive(t, transfers, "no purchase was transferred")
+	assert.Positive(t, s.traffic.swept.Load(), "no sweep read a purchase")
+	t.Logf("seed %d: %d events of %d subjects, %d transfers, %d purchases swept, %d deliveries, %d requests repeated after a failure, %d failed events replayed; faults %s; faults over at %.0fs, drained at %.0fs, audited at %.0fs",
+		*seedFlag, len(w.byEvent), len(w.customers), transfers, s.traffic.swept.Load(), s.traffic.deliveries.Load(), s.traffic.refused.Load(), r.revived, strings.Join(counts, " "),
 		stormed.Seconds(), drained.Seconds(), time.Since(began).Seconds())
 }
 
@@ -61,6 +63,9 @@ func (r *rig) registerEarly(w *workload) {
 	for _, c := range w.customers {
 		if c.arrival == early {
 			subjects = append(subjects, c.User)
+		}
+		if c.heir != "" {
+			subjects = append(subjects, c.heir)
 		}
 		if c.arrival == lookedUp || c.arrival == erased {
 			users = append(users, c.User)

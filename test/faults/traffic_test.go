@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/client"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 )
@@ -24,8 +25,8 @@ type traffic struct {
 	slots   chan struct{}
 	senders sync.WaitGroup
 
-	outstanding, deliveries, refused atomic.Int64
-	lastRefusal                      atomic.Pointer[error]
+	outstanding, deliveries, refused, swept atomic.Int64
+	lastRefusal                             atomic.Pointer[error]
 }
 
 func newTraffic(r *rig) *traffic {
@@ -64,8 +65,14 @@ func (tr *traffic) insist(ctx context.Context, e errand) {
 }
 
 func (tr *traffic) attempt(ctx context.Context, e errand, receiver int) error {
-	if admin := tr.rig.apis[receiver]; e.event == nil && e.customer.arrival == erased {
-		admin.Token = testenv.AdminToken
+	admin := tr.rig.apis[receiver]
+	admin.Token = testenv.AdminToken
+	if e.sweep != "" {
+		report, err := client.Do[struct{ Read int64 }](ctx, admin, http.MethodPost, "/sweeps", apitypes.SweepRequest{Provider: e.sweep, All: true})
+		tr.swept.Add(report.Read)
+		return err
+	}
+	if e.event == nil && e.customer.arrival == erased {
 		_, err := admin.Raw(ctx, http.MethodDelete, client.Path("subjects", e.customer.User), nil)
 		return err
 	}

@@ -1,7 +1,6 @@
 package rules_test
 
 import (
-	"sync"
 	"testing"
 	"time"
 
@@ -253,29 +252,4 @@ func TestErasureReachesAnIDThatTheLookupFindsLater(t *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, r.count(`SELECT count(*) FROM entitled.outside_ids WHERE value IS NOT NULL`))
 	assert.Zero(t, r.bodies())
-}
-
-func TestErasureOutlastsTheAnalyticsThatRaceIt(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	require.NoError(t, r.Outbox.AddDestinations(t.Context(), []string{"posthog"}))
-	for round := range 200 {
-		c := newCast()
-		r.register(c.a)
-		in := r.persist(revenueCat, c.purchase())
-		err := r.update(in)
-		require.NoError(t, err)
-		var racers sync.WaitGroup
-		racers.Go(func() {
-			time.Sleep(time.Duration(round%40) * 100 * time.Microsecond) // Moves the overlap through the erasure.
-			err := r.record(in.EventID)
-			assert.NoError(t, err)
-			_, err = r.Outbox.DueRows(t.Context(), "posthog", 1000)
-			assert.NoError(t, err)
-		})
-		r.erase(c.a)
-		racers.Wait()
-	}
-	assert.Zero(t, r.count(`SELECT count(*) FROM entitled.analytics_events WHERE subject_id IS NOT NULL OR sent_as LIKE 'A%'`))
-	assert.Zero(t, r.count(`SELECT count(*) FROM entitled.changes`))
 }

@@ -84,8 +84,10 @@ func TestAnalyticsThatWaitedForAMergeFollowIt(t *testing.T) {
 	assert.Equal(t, "4.99", r.revenue(c.a))
 }
 
+func (r *rig) lockWaits() int {
+	return r.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)
+}
+
 func (r *rig) awaitLockWait() {
-	testenv.Until(r, "a wait for a lock", func() bool {
-		return r.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) > 0
-	})
+	testenv.Until(r, "a wait for a lock", func() bool { return r.lockWaits() > 0 })
 }

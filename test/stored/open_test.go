@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,7 +16,10 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/entitled-go/entitled/internal/apitypes"
+	"github.com/entitled-go/entitled/internal/app"
 	"github.com/entitled-go/entitled/internal/billing"
+	"github.com/entitled-go/entitled/internal/config"
+	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
 	"github.com/entitled-go/entitled/workflows"
 )
@@ -44,20 +48,45 @@ func TestSavedDatabasesOpen(t *testing.T) {
 	}
 }
 
-func open(t *testing.T, dir string) {
-	var m manifest
+func restore(t *testing.T, dir string) (url string, m manifest) {
 	data, err := os.ReadFile(filepath.Join(dir, "manifest.json"))
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(data, &m))
-	url := testenv.SharedPostgres().Database(t)
+	url = testenv.SharedPostgres().Database(t)
 	packed, err := os.Open(filepath.Join(dir, "database.sql.gz"))
 	require.NoError(t, err)
 	defer func() { _ = packed.Close() }()
-	restore := testenv.PostgresTool(t, "psql", url, "-q", "-1", "-v", "ON_ERROR_STOP=1")
-	restore.Stdin, err = gzip.NewReader(packed)
+	psql := testenv.PostgresTool(t, "psql", url, "-q", "-1", "-v", "ON_ERROR_STOP=1")
+	psql.Stdin, err = gzip.NewReader(packed)
 	require.NoError(t, err)
-	said, err := restore.CombinedOutput()
+	said, err := psql.CombinedOutput()
 	require.NoError(t, err, "%s", said)
+	return url, m
+}
+
+// 0.1.0 kept the strings of an undecodable body among the facts.
+func TestAnUndecodedEventOfTheFirstReleaseIsFoundAndErased(t *testing.T) {
+	t.Parallel()
+	url, m := restore(t, filepath.Join("testdata", "0.1.0"))
+	cfg, err := config.Load(testenv.Environ(testenv.Settings{"DATABASE_URL": url, "ENCRYPTION_KEYS": m.Key}))
+	require.NoError(t, err)
+	parts, err := app.Open(t.Context(), cfg, time.Now)
+	require.NoError(t, err)
+	t.Cleanup(parts.Close)
+
+	// The saved body names no person, so another of its strings plays one.
+	const person = "APP_STORE"
+	found, err := parts.Queries.Search(t.Context(), person)
+	require.NoError(t, err)
+	require.Len(t, found.Events, 1)
+	assert.Equal(t, "failed", found.Events[0].ID)
+	result, err := parts.Writer.Apply(t.Context(), settle.Erase{Subject: person})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, result.Erased.Bodies)
+}
+
+func open(t *testing.T, dir string) {
+	url, m := restore(t, dir)
 
 	// Newer rules have every kept event decoded afresh, and another leeway shows that each purchase was worked out again.
 	s := testenv.AllInOne(t, testenv.Settings{"DATABASE_URL": url, "ENCRYPTION_KEYS": m.Key, "RAW_RETENTION": "876000h", "RENEWAL_LEEWAY": "71h"})

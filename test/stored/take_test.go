@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
+	"go.uber.org/goleak"
 
 	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/keyring"
@@ -30,7 +31,10 @@ import (
 
 var save = flag.String("save", "", "keep the snapshot in testdata under this version")
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+// The SDK's replayer never ends the goroutine of a history that is still open.
+func TestMain(m *testing.M) {
+	testenv.Main(m, goleak.IgnoreAnyFunction("go.temporal.io/sdk/internal.(*coroutineState).initialYield"))
+}
 
 // A manifest says what a snapshot holds, in terms that do not change with time.
 type manifest struct {

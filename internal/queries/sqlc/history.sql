@@ -10,7 +10,7 @@ FROM facts f LEFT JOIN provider_events e ON e.id = f.source
 WHERE f.purchase = ANY(@purchases::text[]) AND NOT f.withdrawn ORDER BY f.at;
 
 -- What events said about the customers of those purchases that a transfer may have moved.
--- name: CustomerFactsOfTransferred :many
+-- name: TransferFacts :many
 SELECT p.key AS purchase, f.source, f.body, e.event_type, e.received_at
 FROM purchases p JOIN facts f ON f.ids && p.consulted AND f.purchase IS NULL JOIN provider_events e ON e.id = f.source
 WHERE p.key = ANY(@purchases::text[]) AND EXISTS (SELECT 1 FROM ties t WHERE t.anchor = ANY(p.consulted) AND t.body ->> 'kind' = 'transfer')

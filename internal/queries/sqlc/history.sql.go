@@ -10,48 +10,6 @@ import (
 	"github.com/entitled-go/entitled/internal/billing"
 )
 
-const customerFactsOfTransferred = `-- name: CustomerFactsOfTransferred :many
-SELECT p.key AS purchase, f.source, f.body, e.event_type, e.received_at
-FROM purchases p JOIN facts f ON f.ids && p.consulted AND f.purchase IS NULL JOIN provider_events e ON e.id = f.source
-WHERE p.key = ANY($1::text[]) AND EXISTS (SELECT 1 FROM ties t WHERE t.anchor = ANY(p.consulted) AND t.body ->> 'kind' = 'transfer')
-ORDER BY f.at
-`
-
-type CustomerFactsOfTransferredRow struct {
-	Purchase   string
-	Source     string
-	Body       billing.Fact
-	EventType  string
-	ReceivedAt time.Time
-}
-
-// What events said about the customers of those purchases that a transfer may have moved.
-func (q *Queries) CustomerFactsOfTransferred(ctx context.Context, purchases []string) ([]CustomerFactsOfTransferredRow, error) {
-	rows, err := q.db.Query(ctx, customerFactsOfTransferred, purchases)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	items := []CustomerFactsOfTransferredRow{}
-	for rows.Next() {
-		var i CustomerFactsOfTransferredRow
-		if err := rows.Scan(
-			&i.Purchase,
-			&i.Source,
-			&i.Body,
-			&i.EventType,
-			&i.ReceivedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const factsOf = `-- name: FactsOf :many
 SELECT f.purchase::text AS purchase, f.source, f.body, e.event_type, e.received_at
 FROM facts f LEFT JOIN provider_events e ON e.id = f.source
@@ -128,6 +86,48 @@ func (q *Queries) GrantsOf(ctx context.Context, purchases []string) ([]GrantsOfR
 			&i.AccessUntil,
 			&i.WillRenew,
 			&i.Withheld,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const transferFacts = `-- name: TransferFacts :many
+SELECT p.key AS purchase, f.source, f.body, e.event_type, e.received_at
+FROM purchases p JOIN facts f ON f.ids && p.consulted AND f.purchase IS NULL JOIN provider_events e ON e.id = f.source
+WHERE p.key = ANY($1::text[]) AND EXISTS (SELECT 1 FROM ties t WHERE t.anchor = ANY(p.consulted) AND t.body ->> 'kind' = 'transfer')
+ORDER BY f.at
+`
+
+type TransferFactsRow struct {
+	Purchase   string
+	Source     string
+	Body       billing.Fact
+	EventType  string
+	ReceivedAt time.Time
+}
+
+// What events said about the customers of those purchases that a transfer may have moved.
+func (q *Queries) TransferFacts(ctx context.Context, purchases []string) ([]TransferFactsRow, error) {
+	rows, err := q.db.Query(ctx, transferFacts, purchases)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []TransferFactsRow{}
+	for rows.Next() {
+		var i TransferFactsRow
+		if err := rows.Scan(
+			&i.Purchase,
+			&i.Source,
+			&i.Body,
+			&i.EventType,
+			&i.ReceivedAt,
 		); err != nil {
 			return nil, err
 		}

@@ -39,7 +39,7 @@ UNION SELECT p.key FROM purchases p WHERE p.owner_id = @id::text;
 -- name: NewestPurchases :many
 SELECT * FROM purchase_details WHERE key = ANY(@keys::text[]) ORDER BY created_at DESC LIMIT 100;
 
--- name: SubscriptionsFirst :many
+-- name: PurchasesByKey :many
 SELECT * FROM purchase_details WHERE key = ANY(@keys::text[]) ORDER BY one_time, created_at DESC, key LIMIT 1000;
 
 -- name: Products :many

@@ -234,46 +234,12 @@ func (q *Queries) PurchaseKeysOf(ctx context.Context, arg PurchaseKeysOfParams) 
 	return items, nil
 }
 
-const searchPurchaseKeys = `-- name: SearchPurchaseKeys :many
-SELECT $1::text AS key
-UNION SELECT h.purchase FROM purchase_handles h WHERE h.value = $1::text
-UNION SELECT f.purchase FROM facts f WHERE f.origin = $1::text AND f.purchase IS NOT NULL
-UNION SELECT d.purchase FROM dependencies d WHERE has_ref(d.needs, $2::text)
-UNION SELECT p.key FROM purchases p WHERE p.owner_id = $1::text
-`
-
-type SearchPurchaseKeysParams struct {
-	ID  string
-	Ref string
-}
-
-// The ID may be our key, a provider's ID of the purchase or of one of its payments, an event's, a customer's or the owner's.
-func (q *Queries) SearchPurchaseKeys(ctx context.Context, arg SearchPurchaseKeysParams) ([]string, error) {
-	rows, err := q.db.Query(ctx, searchPurchaseKeys, arg.ID, arg.Ref)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	items := []string{}
-	for rows.Next() {
-		var key string
-		if err := rows.Scan(&key); err != nil {
-			return nil, err
-		}
-		items = append(items, key)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const subscriptionsFirst = `-- name: SubscriptionsFirst :many
+const purchasesByKey = `-- name: PurchasesByKey :many
 SELECT key, provider, id, store, sandbox, one_time, status, products, unmapped, owner_id, customers, unresolved, rivals, doubt, missing, checked_at, created_at FROM purchase_details WHERE key = ANY($1::text[]) ORDER BY one_time, created_at DESC, key LIMIT 1000
 `
 
-func (q *Queries) SubscriptionsFirst(ctx context.Context, keys []string) ([]PurchaseDetail, error) {
-	rows, err := q.db.Query(ctx, subscriptionsFirst, keys)
+func (q *Queries) PurchasesByKey(ctx context.Context, keys []string) ([]PurchaseDetail, error) {
+	rows, err := q.db.Query(ctx, purchasesByKey, keys)
 	if err != nil {
 		return nil, err
 	}
@@ -303,6 +269,40 @@ func (q *Queries) SubscriptionsFirst(ctx context.Context, keys []string) ([]Purc
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const searchPurchaseKeys = `-- name: SearchPurchaseKeys :many
+SELECT $1::text AS key
+UNION SELECT h.purchase FROM purchase_handles h WHERE h.value = $1::text
+UNION SELECT f.purchase FROM facts f WHERE f.origin = $1::text AND f.purchase IS NOT NULL
+UNION SELECT d.purchase FROM dependencies d WHERE has_ref(d.needs, $2::text)
+UNION SELECT p.key FROM purchases p WHERE p.owner_id = $1::text
+`
+
+type SearchPurchaseKeysParams struct {
+	ID  string
+	Ref string
+}
+
+// The ID may be our key, a provider's ID of the purchase or of one of its payments, an event's, a customer's or the owner's.
+func (q *Queries) SearchPurchaseKeys(ctx context.Context, arg SearchPurchaseKeysParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, searchPurchaseKeys, arg.ID, arg.Ref)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var key string
+		if err := rows.Scan(&key); err != nil {
+			return nil, err
+		}
+		items = append(items, key)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ WHERE settled = @ref::text AND settled > '' AND value IS NOT NULL AND split_part
 ORDER BY 1, 2;
 
 -- All that a fact or an undecoded event may know a subject by: the keys of their IDs, and the bare refs in those.
--- name: NamesOf :many
+-- name: KeysAndRefsOf :many
 SELECT DISTINCT unnest(ARRAY[key, split_part(key, ':', 1)])::text FROM (
     SELECT @ref::text AS key
     UNION SELECT i.key FROM outside_ids i WHERE has_ref(i.key, @ref::text)

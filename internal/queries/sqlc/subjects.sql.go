@@ -91,6 +91,34 @@ func (q *Queries) IsSubject(ctx context.Context, id string) (bool, error) {
 	return exists, err
 }
 
+const keysAndRefsOf = `-- name: KeysAndRefsOf :many
+SELECT DISTINCT unnest(ARRAY[key, split_part(key, ':', 1)])::text FROM (
+    SELECT $1::text AS key
+    UNION SELECT i.key FROM outside_ids i WHERE has_ref(i.key, $1::text)
+    UNION SELECT i.key FROM outside_ids i WHERE i.settled = $1::text AND i.settled > '') keys
+`
+
+// All that a fact or an undecoded event may know a subject by: the keys of their IDs, and the bare refs in those.
+func (q *Queries) KeysAndRefsOf(ctx context.Context, ref string) ([]string, error) {
+	rows, err := q.db.Query(ctx, keysAndRefsOf, ref)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var column_1 string
+		if err := rows.Scan(&column_1); err != nil {
+			return nil, err
+		}
+		items = append(items, column_1)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const links = `-- name: Links :many
 SELECT split_part(key, ':', 2) AS provider, value::text AS id FROM outside_ids
 WHERE settled = $1::text AND settled > '' AND value IS NOT NULL AND split_part(key, ':', 2) <> $2::text
@@ -121,34 +149,6 @@ func (q *Queries) Links(ctx context.Context, arg LinksParams) ([]LinksRow, error
 			return nil, err
 		}
 		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const namesOf = `-- name: NamesOf :many
-SELECT DISTINCT unnest(ARRAY[key, split_part(key, ':', 1)])::text FROM (
-    SELECT $1::text AS key
-    UNION SELECT i.key FROM outside_ids i WHERE has_ref(i.key, $1::text)
-    UNION SELECT i.key FROM outside_ids i WHERE i.settled = $1::text AND i.settled > '') keys
-`
-
-// All that a fact or an undecoded event may know a subject by: the keys of their IDs, and the bare refs in those.
-func (q *Queries) NamesOf(ctx context.Context, ref string) ([]string, error) {
-	rows, err := q.db.Query(ctx, namesOf, ref)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	items := []string{}
-	for rows.Next() {
-		var column_1 string
-		if err := rows.Scan(&column_1); err != nil {
-			return nil, err
-		}
-		items = append(items, column_1)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 	"github.com/entitled-go/entitled/internal/pg"
 )
 
-// A LateErasure drops what facts bring about people who were erased before they came: the bodies,
+// A LateErasure removes personal data that arrives after its subject was erased: the bodies,
 // and any new IDs. New aliases are not barred, so that a new account can still claim them.
 type LateErasure struct {
 	Purchases []ErasedPurchase

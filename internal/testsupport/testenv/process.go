@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -62,7 +63,16 @@ type Process struct {
 
 // NewProcess prepares a program. It ends with the test, which shows its output if it failed.
 func NewProcess(t T, name string, settings Settings, args ...string) *Process {
-	p := &Process{t: t, path: Program(t, name), args: args, Settings: maps.Clone(settings)}
+	return newProcess(t, Program(t, name), settings, args)
+}
+
+// NewPlainProcess is NewProcess for the program as it is shipped, without the race detector.
+func NewPlainProcess(t T, name string, settings Settings) *Process {
+	return newProcess(t, plainProgram(t, name), settings, nil)
+}
+
+func newProcess(t T, path string, settings Settings, args []string) *Process {
+	p, name := &Process{t: t, path: path, args: args, Settings: maps.Clone(settings)}, filepath.Base(path)
 	t.Cleanup(func() {
 		if t.Failed() {
 			output := p.Output()
@@ -70,6 +80,9 @@ func NewProcess(t T, name string, settings Settings, args ...string) *Process {
 		}
 		// A clean stop, so that a private PostgreSQL has gone before its folder does.
 		p.Stop()
+		if _, report, found := strings.Cut(p.Output(), "WARNING: DATA RACE"); found {
+			t.Errorf("%s has a data race:%s", name, report[:min(len(report), 8000)])
+		}
 	})
 	return p
 }

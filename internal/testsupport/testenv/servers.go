@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
+	"go.uber.org/goleak"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/entitled-go/entitled/internal/embedded/postgres"
@@ -159,8 +161,15 @@ var (
 	SharedTemporal = sync.OnceValue(func() *Temporal { return StartTemporal(&shared, SharedPostgres().Database(&shared)) })
 )
 
-// Main runs a package's tests, and stops the shared servers.
-func Main(m *testing.M) {
+// Main runs a package's tests, stops the shared servers, and fails if any goroutine is left.
+func Main(m *testing.M, ignored ...goleak.Option) { goleak.VerifyTestMain(thenClose{m}, ignored...) }
+
+type thenClose struct{ tests *testing.M }
+
+func (m thenClose) Run() int {
 	defer shared.Close()
-	m.Run()
+	// These belong to no test, and would otherwise wait for their servers to hang up.
+	defer HTTP.CloseIdleConnections()
+	defer http.DefaultClient.CloseIdleConnections()
+	return m.tests.Run()
 }

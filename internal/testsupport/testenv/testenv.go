@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -52,30 +51,6 @@ func Until(t T, what string, holds func() bool) {
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
-}
-
-var build = sync.OnceValue(func() error {
-	if err := os.MkdirAll(filepath.Join(Root(), "bin"), 0o755); err != nil {
-		return err
-	}
-	// Several test binaries may want to build at once.
-	lock := flock.New(filepath.Join(Root(), "bin", ".lock"))
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer func() { _ = lock.Unlock() }()
-	cmd := exec.Command("go", "build", "-o", "bin/", "./cmd/...")
-	cmd.Dir = Root()
-	if said, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, said)
-	}
-	return nil
-})
-
-// Program gives the path of one of our programs, built from the present source.
-func Program(t T, name string) string {
-	require.NoError(t, build())
-	return filepath.Join(Root(), "bin", name)
 }
 
 // portLocks are held until the program ends, so that no test of any package is given a port twice.

@@ -3,6 +3,7 @@ package fakerevenuecat
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 )
@@ -69,6 +70,17 @@ func (v *Vendor) Play(life fake.Life) (events []fake.Event) {
 	}
 	v.Set(life.User, h)
 	return events
+}
+
+// Transfer moves all of one user's holdings to another, as restoring purchases on a new account does.
+func (v *Vendor) Transfer(from, to string, at time.Time) fake.Event {
+	v.mu.Lock()
+	holdings := slices.Clone(v.customer(from).holdings)
+	v.mu.Unlock()
+	for _, h := range holdings {
+		v.Set(to, h)
+	}
+	return Event{ID: fmt.Sprintf("rc-%s-transfer", holdings[0].ID), Type: "TRANSFER", At: At(at), TransferredFrom: []string{from}, TransferredTo: []string{to}}.Webhook()
 }
 
 // eventFor has the fields that all events of a step share.

@@ -1,0 +1,53 @@
+package e2e_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/entitled-go/entitled/internal/app"
+	"github.com/entitled-go/entitled/internal/config"
+	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
+	"github.com/entitled-go/entitled/internal/testsupport/testenv"
+)
+
+// The service runs inside this test, where its goroutines can be seen. Other tests' would be too, so it is not parallel.
+func TestAStoppedServiceLeavesNoGoroutine(t *testing.T) {
+	server, database := testenv.SharedTemporal(), testenv.SharedPostgres().Database(t)
+	before := goleak.IgnoreCurrent()
+	t.Run("serve", func(t *testing.T) {
+		vendors, application := testenv.AllVendors(t), fakesink.NewApp()
+		t.Cleanup(application.API().Close)
+		s := testenv.Prepare(t, database, server, testenv.Vendors(vendors...), application.Settings(), testenv.Settings{"SUBJECT_QUERY": "SELECT $1::text"})
+		cfg, err := config.Load(testenv.Environ(s.Settings))
+		require.NoError(t, err)
+
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		started, ended := make(chan struct{}), make(chan error, 1)
+		go func() {
+			ended <- app.Run(ctx, app.Options{
+				Config: cfg, Temporal: testenv.TemporalOptions(server.Addr, s.Namespace), Log: testenv.Silent,
+				Receiver: true, Worker: true, Started: func(app.Addresses) { close(started) },
+			})
+		}()
+		select {
+		case <-started:
+		case err := <-ended:
+			require.FailNow(t, "the service ended", "%v", err)
+		}
+
+		s.Map(vendors...)
+		for _, v := range vendors {
+			s.Send(v, v.Play(purchase())...)
+			s.Ctl("sweep", v.Name(), "--all")
+		}
+		testenv.Until(t, "a notification", func() bool { return len(application.Messages()) > 0 })
+		stop()
+		require.NoError(t, <-ended)
+	})
+	testenv.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, goleak.Find(before)) })
+}
