@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/entitled-go/entitled/activities"
 	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/inbox"
 	"github.com/entitled-go/entitled/internal/temporalclient"
@@ -62,10 +63,10 @@ func ceiling(t *testenv.Scope, pg *testenv.Postgres, n, underWay int) float64 {
 	slots := make(chan struct{}, underWay)
 	w := worker.New(c.SDK, workflows.TaskQueue, worker.Options{MaxConcurrentWorkflowTaskPollers: 8})
 	workflows.Register(w)
-	for _, name := range []string{"PersistEvent", "ResolveSubject", "UpdateEntitlements"} {
-		w.RegisterActivityWithOptions(func(context.Context, struct{}) error { return nil }, activity.RegisterOptions{Name: name})
-	}
-	w.RegisterActivityWithOptions(func(context.Context, struct{}) (apitypes.EventStatus, error) {
+	emptyStep[activities.PersistEventInput](w, "PersistEvent")
+	emptyStep[activities.ResolveSubjectInput](w, "ResolveSubject")
+	emptyStep[activities.UpdateEntitlementsInput](w, "UpdateEntitlements")
+	w.RegisterActivityWithOptions(func(context.Context, activities.RecordAnalyticsInput) (apitypes.EventStatus, error) {
 		<-slots
 		return apitypes.Processed, nil
 	}, activity.RegisterOptions{Name: "RecordAnalytics"})
@@ -85,4 +86,8 @@ func ceiling(t *testenv.Scope, pg *testenv.Postgres, n, underWay int) float64 {
 	}
 	require.NoError(t, starts.Wait())
 	return float64(n) / time.Since(began).Seconds()
+}
+
+func emptyStep[In any](w worker.Worker, name string) {
+	w.RegisterActivityWithOptions(func(context.Context, In) error { return nil }, activity.RegisterOptions{Name: name})
 }

@@ -175,7 +175,7 @@ func TestWhenAPurchaseIsReadAheadOfRoutine(t *testing.T) {
 		"never once it has expired": {says(-1, billing.Expired), time.Time{}},
 	} {
 		s := billing.Fold(facts(c.fact))
-		urgentAt, _ := billing.Check{Known: day(-90), Last: epoch}.Plan(s, defaults.Standing(s, time.Time{}))
+		urgentAt, _ := billing.Check{Known: day(-90), Last: epoch}.NextRead(s, defaults.Standing(s, time.Time{}))
 		require.Equal(t, c.want, urgentAt, name)
 	}
 }

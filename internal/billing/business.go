@@ -20,7 +20,7 @@ type BusinessEvent struct {
 	Currency string           `json:"currency,omitempty"`
 	// Sale marks a payment or its return, which the application is told of.
 	Sale bool `json:"sale,omitempty"`
-	// Repeatable marks a refund or reversal whose Key names only the transaction. See Rounds.
+	// Repeatable marks a refund or reversal whose Key names only the transaction. See Repeats.
 	Repeatable bool `json:"repeatable,omitempty"`
 	// Items default to those of the purchase.
 	Items []Item `json:"items,omitempty"`

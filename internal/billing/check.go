@@ -72,9 +72,9 @@ func (c Check) Uncertainty(s State, t Terms, now time.Time) Doubt {
 	return doubt
 }
 
-// Plan says when a sweep should read the purchase ahead of others, if ever, and
+// NextRead says when a sweep should read the purchase ahead of others, if ever, and
 // whether it is worth routine checks.
-func (c Check) Plan(s State, t Terms) (urgentAt time.Time, routine bool) {
+func (c Check) NextRead(s State, t Terms) (urgentAt time.Time, routine bool) {
 	again := func(after time.Duration) time.Time {
 		if c.Last.IsZero() {
 			return c.Known

@@ -19,7 +19,8 @@ import (
 // A Statement is all that one source says. It replaces what the source said before.
 type Statement struct {
 	Provider string
-	// Origin is the event on whose behalf the source spoke, or else the source itself.
+	// Source names the event, API read, report or operator action. Origin is the ID of the
+	// event that caused a read, and otherwise the same as Source.
 	Origin, Source string
 	Facts          []billing.Fact
 }

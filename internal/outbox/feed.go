@@ -51,7 +51,8 @@ func (o *Outbox) ReadFeed(ctx context.Context, after int64, limit int) (page []a
 // expiryBatch keeps each transaction of a retention pass short.
 const expiryBatch = 1000
 
-// A notification that nobody has read takes a position now, which makes older cursors stale.
+// Deleting a notification that nobody has read uses up a position in the feed, so
+// that a reader with an older cursor learns that they missed one.
 // Each added empty string makes the planner look deliveries up by item, and not walk the destination's whole queue.
 const expireNotifications = `
 	WITH gone AS (

@@ -76,7 +76,7 @@ func makePlan(loaded *snapshot, s scope, r rules) (plan, request) {
 	return p, request{}
 }
 
-// doubts lists what events themselves, and not the reads made for them, ask to have read.
+// doubts lists the reads of providers that webhooks ask for. Facts from a read never ask for another here.
 func doubts(facts []factstore.Row, r rules) (doubts []Doubt) {
 	for _, f := range facts {
 		if f.Body.Doubt != "" && f.IsOriginal() && !f.Withdrawn && slices.Contains(r.readable, f.Provider) {
@@ -92,7 +92,7 @@ func planRow(e evaluation, r rules) (purchaseRow, Purchase) {
 	check := billing.Check{
 		Known: cmp.Or(e.stored.CreatedAt, r.now), Last: pg.ZeroIfNull(e.stored.CheckedAt), Missing: e.stored.Missing, Unresolved: e.owner.Unresolved(),
 	}.WithReads(state)
-	urgentAt, routine := check.Plan(state, terms)
+	urgentAt, routine := check.NextRead(state, terms)
 	history := e.owner.History
 
 	row := purchaseRow{

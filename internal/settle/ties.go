@@ -10,7 +10,8 @@ import (
 	"github.com/entitled-go/entitled/internal/pg"
 )
 
-// A changedTie is one that was added to an ID or taken from it or, if Backdated, is older than we knew.
+// A changedTie is an alias, transfer or other tie of the ID in Anchor that was added,
+// removed or, if Backdated, given an earlier time.
 type changedTie struct {
 	Anchor    string
 	Kind      billing.TieKind

@@ -1,8 +1,8 @@
 // Package settle is the one writer of access. Every change of it is a Command, and takes one transaction:
 //
-//  1. Lock the IDs and purchases that the command names, and record its own rows (commands.go).
-//  2. File its facts under their purchases (file.go).
-//  3. Load all that the rules need (load.go), and plan each purchase's new state (plan.go). The plan is a pure function.
+//  1. Lock the IDs and purchases that the command names (locks.go), and record its input (commands.go, assign_facts.go).
+//  2. Load all that the rules need (load.go).
+//  3. Plan each purchase's new state (plan.go). The plan is a pure function.
 //  4. Write the plan (write.go).
 //  5. Lock the subjects whose grants changed, and notify the application (announce.go).
 //
@@ -79,11 +79,13 @@ func (w *Writer) run(ctx context.Context, t transaction, c Command) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	if scope, err = fileFacts(ctx, t, scope); err != nil {
+	if scope, err = assignFacts(ctx, t, scope); err != nil {
 		return Result{}, err
 	}
 
-	// What the rules ask for, and who else depends on what changed, shows only as they run. So it loads in rounds.
+	// What the rules ask for, and who else depends on what changed, shows only as they run. So makePlan
+	// says what it lacks, starting from nothing, until it has all. If one of these later locks is held
+	// elsewhere, the transaction starts again and waits for them all at once.
 	loaded := newSnapshot(scope)
 	p, missing := makePlan(loaded, scope, rules)
 	for !missing.empty() {

@@ -93,7 +93,7 @@ func TestAPurchaseIsReadWhenGoogleMayChangeItUnannounced(t *testing.T) {
 	for due, s := range map[time.Time]fakegoogle.Subscription{days(12): paused, days(2): grace} {
 		v.SetSubscription("t", s)
 		state := judge(t, "t", process(t, p, changed(11, "t", days(-1)))).State
-		at, _ := billing.Check{Known: now, Last: now}.Plan(state, state.Terms)
+		at, _ := billing.Check{Known: now, Last: now}.NextRead(state, state.Terms)
 		require.Equal(t, due, at, s.State)
 	}
 }

@@ -15,9 +15,9 @@ func handleKeys(hash idhash.Hasher, provider string, f billing.Fact) []string {
 	return pg.Convert(f.HandleIDs(), func(id string) string { return hash.PurchaseKey(provider, f.Scope, id) })
 }
 
-// fileFacts locks what the command's facts name, stores their ties, and puts each
+// assignFacts locks what the command's facts name, stores their ties, and puts each
 // fact under its purchase. It returns the scope with all that this has touched.
-func fileFacts(ctx context.Context, t transaction, s scope) (scope, error) {
+func assignFacts(ctx context.Context, t transaction, s scope) (scope, error) {
 	keys := pg.Convert(s.facts, func(r factstore.Row) []string { return handleKeys(t.db.Hash, r.Provider, r.Body) })
 	for _, r := range s.facts {
 		if r.Purchase != "" {

@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// Rounds finds the refunds and reversals that their keys cannot tell apart, because a
-// transaction was refunded again after a reversal. Reports in a row of the same kind are
+// refundCycles splits a refund, its reversal and a further refund of one transaction into
+// separate movements, which their keys alone would not. Reports in a row of the same kind are
 // one movement. For each key it gives the index of the fact that begins each movement.
 // Further facts can only add movements, so the order of arrival does not matter.
-func Rounds(facts []Fact) map[string][]int {
+func refundCycles(facts []Fact) map[string][]int {
 	var order []int
 	for i, f := range facts {
 		if len(f.Business) == 1 && f.Business[0].Repeatable {
@@ -24,14 +24,14 @@ func Rounds(facts []Fact) map[string][]int {
 		// Within one instant, a refund comes before its reversal.
 		return cmp.Or(a.At.Compare(b.At), cmp.Compare(b.Business[0].Name, a.Business[0].Name), cmp.Compare(a.Source, b.Source))
 	})
-	rounds, last := map[string][]int{}, map[string]string{}
+	cycles, last := map[string][]int{}, map[string]string{}
 	for _, i := range order {
 		key := facts[i].Business[0].Key
 		if _, transaction, _ := strings.Cut(key, ":"); last[transaction] != key {
-			rounds[key], last[transaction] = append(rounds[key], i), key
+			cycles[key], last[transaction] = append(cycles[key], i), key
 		}
 	}
-	return rounds
+	return cycles
 }
 
 // A Repeat is a business event that counts a movement again, under a key of its own.
@@ -41,14 +41,14 @@ type Repeat struct {
 	Event BusinessEvent
 }
 
-// Repeats lists the movements that Rounds finds after the first of each key. With a refund, its reversal
+// Repeats lists the movements that refundCycles finds after the first of each key. With a refund, its reversal
 // and a second refund, that is the second refund, whose key gets the suffix #2. An event has only one row,
 // and the second refund's may have arrived first and taken the plain key. So each movement is listed under
 // its own fact and then under the others of its key, and the caller records the first that is still free.
 func Repeats(facts []Fact) (repeats []Repeat) {
-	rounds := Rounds(facts)
-	for _, key := range slices.Sorted(maps.Keys(rounds)) {
-		for n, starts := 1, rounds[key]; n < len(starts); n++ {
+	cycles := refundCycles(facts)
+	for _, key := range slices.Sorted(maps.Keys(cycles)) {
+		for n, starts := 1, cycles[key]; n < len(starts); n++ {
 			for _, i := range slices.Concat(starts[n:], starts[:n]) {
 				event := facts[i].Business[0]
 				event.Key = fmt.Sprint(key, "#", n+1)
