@@ -15,6 +15,9 @@ import (
 	"github.com/entitled-go/entitled/internal/settle/sqlc"
 )
 
+// These are the commands that other packages can apply.
+var _ = []Command{AddFacts{}, Recompute{}, Register{}, Unlink{}, Erase{}, Assign{}, MarkMissing{}}
+
 // AddFacts takes facts in, and works out every purchase that they touch.
 type AddFacts struct {
 	Cause billing.Cause
