@@ -58,3 +58,20 @@ func backfill(t *testenv.Scope) {
 	await(func() bool { return !testenv.Get[apitypes.Summary](s, "/status").Resettling })
 	report("a catalogue edit that reaches them all", "%.0f/s", float64(n)/time.Since(began).Seconds())
 }
+
+func imports(t *testenv.Scope) {
+	s := allInOne.open(t, testenv.StartPostgres(t), newShop(t))
+	for _, links := range []int{1, 10, 100} {
+		var body apitypes.ImportRequest
+		for i := range apitypes.RegistrationsMax {
+			r := apitypes.Registration{ID: fmt.Sprint("subject_", links, "_", i)}
+			for j := range links {
+				r.Links = append(r.Links, apitypes.Link{Provider: "stripe", ID: fmt.Sprint(links, "_", i, "_", j)})
+			}
+			body.Subjects = append(body.Subjects, r)
+		}
+		began := time.Now()
+		testenv.Do[apitypes.ImportReport](s, http.MethodPost, "/subjects", body)
+		report(fmt.Sprint(len(body.Subjects), " subjects, links for each: ", links), "%.2f s", time.Since(began).Seconds())
+	}
+}

@@ -32,21 +32,14 @@ func write(ctx context.Context, tx *pg.Tx, out *outbox.Outbox, p plan) error {
 	return out.FollowOwners(ctx, tx, p.reattributed)
 }
 
-// The last condition keeps the planner on the key, even while it believes the table to be empty.
-const updateResolved = `
-	UPDATE outside_ids i SET settled = resolved.ref FROM unnest(@keys::text[], @refs::text[]) resolved (key, ref) 
-	WHERE i.key = resolved.key AND i.key = ANY(@keys)`
+// One statement for each row uses the key whatever the statistics say. A join with a list may scan the whole index.
+const updateResolved = `UPDATE outside_ids SET settled = @ref WHERE key = @key`
 
 func writeResolved(tx *pg.Tx, resolved []resolvedID) {
-	if len(resolved) == 0 {
-		return
-	}
 	// In the order in which factstore locks these rows.
-	resolved = slices.SortedFunc(slices.Values(resolved), func(a, b resolvedID) int { return cmp.Compare(a.key, b.key) })
-	tx.Exec(updateResolved, pg.Args{
-		"keys": pg.Convert(resolved, func(id resolvedID) string { return id.key }),
-		"refs": pg.Convert(resolved, func(id resolvedID) string { return id.ref }),
-	})
+	for _, id := range slices.SortedFunc(slices.Values(resolved), func(a, b resolvedID) int { return cmp.Compare(a.key, b.key) }) {
+		tx.Exec(updateResolved, pg.Args{"key": id.key, "ref": id.ref})
+	}
 }
 
 // A purchaseRow is the columns of purchases that are worked out.
