@@ -30,10 +30,13 @@ const (
 
 	selectOwnIDs = `SELECT key FROM outside_ids WHERE has_ref(key, @ref)`
 
-	isErasedLink = `SELECT EXISTS (SELECT FROM id_subjects WHERE key = @key AND erased)`
-	upsertLinkID = `INSERT INTO outside_ids (key, value) VALUES (@key, @value) ON CONFLICT (key) DO UPDATE SET value = @value`
-	isTakenLink  = `SELECT EXISTS (SELECT FROM id_subjects WHERE key = @key AND subject_id <> @subject)`
-	setLink      = `UPDATE outside_ids SET linked = @ref WHERE key = @key`
+	// The subqueries of these two see the ID as it was before the statement: whether it was erased, and whether it is another's.
+	upsertLinkID = `
+		INSERT INTO outside_ids (key, value) VALUES (@key, @value) ON CONFLICT (key) DO UPDATE SET value = @value
+		RETURNING EXISTS (SELECT FROM id_subjects WHERE key = @key AND erased)`
+	setLink = `
+		UPDATE outside_ids SET linked = @ref WHERE key = @key
+		RETURNING EXISTS (SELECT FROM id_subjects WHERE key = @key AND subject_id <> @subject)`
 )
 
 // A linkCheck is how a link stood before it was made.
@@ -64,10 +67,8 @@ func Register(ctx context.Context, tx *pg.Tx, hash idhash.Hasher, all []apitypes
 		pg.SelectColumn(tx, &done.IDs, selectOwnIDs, pg.Args{"ref": ref})
 		for _, link := range r.Links {
 			key, check := hash.IDKey(link.Provider, link.ID), &linkCheck{Link: link, subject: r.ID}
-			pg.SelectValue(tx, &check.erased, isErasedLink, pg.Args{"key": key})
-			tx.Exec(upsertLinkID, pg.Args{"key": key, "value": link.ID})
-			pg.SelectValue(tx, &check.taken, isTakenLink, pg.Args{"key": key, "subject": r.ID})
-			tx.Exec(setLink, pg.Args{"key": key, "ref": ref})
+			pg.SelectValue(tx, &check.erased, upsertLinkID, pg.Args{"key": key, "value": link.ID})
+			pg.SelectValue(tx, &check.taken, setLink, pg.Args{"key": key, "ref": ref, "subject": r.ID})
 			done.IDs, links = append(done.IDs, key), append(links, check)
 		}
 	}
