@@ -10,7 +10,7 @@ STRIPE_MOCK := github.com/stripe/stripe-mock@v0.197.0
 REAL := $(filter $(addprefix ENTITLED_,DATABASE_URL% REVENUECAT_% STRIPE_% APP_STORE_% GOOGLE_PLAY_% PADDLE_%),$(.VARIABLES))
 ARGS ?= $(if $(REAL),,--demo)
 
-.PHONY: run build test lint soak fuzz bench dist generate postgres chromium
+.PHONY: run build test lint soak fuzz bench dist generate postgres chromium cc
 
 run: postgres build
 	bin/entitled $(ARGS)
@@ -20,7 +20,7 @@ build:
 	go build -o bin/ ./cmd/...
 
 # Naming only the packages that have tests spares building Temporal's server again for the race detector.
-test: postgres chromium build $(TOOLS)/stripe-mock
+test: postgres chromium cc build $(TOOLS)/stripe-mock
 	go test -race -count 1 -parallel 4 -timeout 30m $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck $(TOOLS)/sqlc
@@ -49,7 +49,7 @@ generate: $(TOOLS)/sqlc
 	sqlc generate
 	go test ./internal/config -run TestReference -update
 
-postgres chromium:
+postgres chromium cc:
 	@scripts/need $@
 
 $(TOOLS)/golangci-lint: Makefile
