@@ -6,12 +6,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	temporal "go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
 	"go.uber.org/goleak"
 
+	"github.com/entitled-go/entitled/activities"
 	"github.com/entitled-go/entitled/internal/app"
 	"github.com/entitled-go/entitled/internal/config"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
+	"github.com/entitled-go/entitled/workflows"
 )
 
 // The service runs inside this test, where its goroutines can be seen. Other tests' would be too, so it is not parallel.
@@ -46,8 +50,18 @@ func TestAStoppedServiceLeavesNoGoroutine(t *testing.T) {
 			s.Ctl("sweep", v.Name(), "--all")
 		}
 		testenv.Until(t, "a notification", func() bool { return len(application.Messages()) > 0 })
+		// A recheck begins with a pause, so one workflow is certain to be open at the stop.
+		recheck, err := s.Temporal.ExecuteWorkflow(ctx, temporal.StartWorkflowOptions{TaskQueue: workflows.TaskQueue}, workflows.Recheck, activities.RecheckPurchasesInput{})
+		require.NoError(t, err)
+		testenv.Until(t, "the recheck's first task", func() bool {
+			run, err := s.Temporal.DescribeWorkflowExecution(ctx, recheck.GetID(), "")
+			require.NoError(t, err)
+			return run.GetPendingWorkflowTask() == nil
+		})
 		stop()
 		require.NoError(t, <-ended)
 	})
+	// The SDK keeps each open workflow's goroutine in a cache that belongs to the process, and outlives its workers.
+	worker.PurgeStickyWorkflowCache()
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, goleak.Find(before)) })
 }
