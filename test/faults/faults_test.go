@@ -25,14 +25,19 @@ var (
 func TestFaults(t *testing.T) {
 	require.GreaterOrEqual(t, *faultsFlag, len(kinds), "-faults must allow one of each kind")
 	t.Logf("seed %d", *seedFlag)
-	rng, r := rand.New(rand.NewPCG(*seedFlag, 0)), startRig(t, testenv.Settings{"SWEEP_BUDGET": "40"})
+	settings := testenv.Settings{"SWEEP_BUDGET": "40"}
+	if *seedFlag%2 == 0 {
+		settings["SWEEP_INTERVAL"], settings["SWEEP_AGE"] = "10s", "1s"
+	}
+	rng, r := rand.New(rand.NewPCG(*seedFlag, 0)), startRig(t, settings)
 	began := time.Now()
 	s := &storm{rig: r, traffic: newTraffic(r), fired: map[string]*atomic.Int64{}}
 	for _, k := range kinds {
 		s.fired[k.name] = new(atomic.Int64)
 	}
 	w := drawWorkload(rng, r.vendors, *eventsFlag)
-	// A sweep could mend what a fault broke before the auditor sees it, so the seed leaves two vendors unswept.
+	// A sweep could mend what a fault broke before the auditor sees it. So only even seeds have the
+	// schedule, and these sweeps leave two vendors out. For seed 1 they start at RevenueCat, which has the transfers.
 	first := int(*seedFlag+4) % len(r.vendors)
 	w.addSweeps(rng, slices.Concat(r.vendors[first:], r.vendors[:first])[:len(r.vendors)-2], *faultsFlag/3)
 	r.registerEarly(w)

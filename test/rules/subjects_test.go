@@ -98,7 +98,9 @@ func TestLinks(t *testing.T) {
 	r.register(c.a, link)
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 
-	err := r.apply(registration(c.b, link))
+	taking := registration(c.b, link)
+	taking.LiftErasure = true
+	err := r.apply(taking)
 	assert.True(t, apperror.Is(err, apperror.Conflict), err)
 	assert.Equal(t, "to 20, renewing", r.access(c.a))
 
