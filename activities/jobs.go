@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/repair"
 )
 
 // workTime is how long one activity goes on with a long job. It keeps histories short.
@@ -63,7 +63,7 @@ func (a *Activities) ExpireBatches(ctx context.Context, _ ExpireBatchesInput) (M
 }
 
 // SweepProvider looks for drift.
-func (a *Activities) SweepProvider(ctx context.Context, req repair.SweepRequest) (repair.SweepReport, error) {
+func (a *Activities) SweepProvider(ctx context.Context, req apitypes.SweepRequest) (apitypes.SweepReport, error) {
 	defer heartbeat(ctx)()
 	report, err := a.Repairer.Sweep(ctx, req)
 	return report, retried(err)

@@ -7,8 +7,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/entitled-go/entitled/activities"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/repair"
 )
 
 const (
@@ -64,7 +64,7 @@ func Expire(ctx workflow.Context, in activities.ExpireBatchesInput) error {
 }
 
 // Sweep checks a provider for drift. A retry would spend the budget again, so the next sweep serves as one.
-func Sweep(ctx workflow.Context, req repair.SweepRequest) (report repair.SweepReport, err error) {
+func Sweep(ctx workflow.Context, req apitypes.SweepRequest) (report apitypes.SweepReport, err error) {
 	options := providerJobOptions("Compare purchases with the provider", req.Provider, PriorityBackground)
 	options.RetryPolicy = once()
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), "SweepProvider", req).Get(ctx, &report)

@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/entitled-go/entitled/activities"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/billing"
-	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/workflows"
 )
 
@@ -48,11 +48,11 @@ func TestALongJobContinuesAsNew(t *testing.T) {
 
 func TestAFailedSweepDoesNotSpendItsBudgetAgain(t *testing.T) {
 	env, calls := newEnvironment(), 0
-	script(env, "SweepProvider", func(context.Context, repair.SweepRequest) (repair.SweepReport, error) {
+	script(env, "SweepProvider", func(context.Context, apitypes.SweepRequest) (apitypes.SweepReport, error) {
 		calls++
-		return repair.SweepReport{}, errors.New("the provider is down")
+		return apitypes.SweepReport{}, errors.New("the provider is down")
 	})
-	env.ExecuteWorkflow(workflows.Sweep, repair.SweepRequest{Provider: "stripe"})
+	env.ExecuteWorkflow(workflows.Sweep, apitypes.SweepRequest{Provider: "stripe"})
 	assert.ErrorContains(t, env.GetWorkflowError(), "the provider is down")
 	assert.Equal(t, 1, calls)
 }

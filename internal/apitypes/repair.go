@@ -19,7 +19,7 @@ func (p *Progress) Add(more Progress) {
 	p.Read, p.Changed, p.Unresolved = p.Read+more.Read, p.Changed+more.Changed, p.Unresolved+more.Unresolved
 }
 
-// A SweepRequest says what to sweep.
+// A SweepRequest says what to sweep. It and SweepReport are kept in workflows' histories too, so their JSON must stay.
 type SweepRequest struct {
 	Provider string `json:"provider"`
 	// All checks purchases however recently they were checked, within the budget.

@@ -53,6 +53,8 @@ func SoldItems(items []Item) (sold []SoldItem) {
 // EventName is a word of the analytics vocabulary, which all providers share.
 type EventName string
 
+func (n EventName) returnsMoney() bool { return n == EventRefunded || n == EventChargedBack }
+
 // The analytics vocabulary.
 const (
 	EventTrialStarted   EventName = "trial_started"
@@ -88,10 +90,10 @@ const Manual = "manual"
 // in the key; store and ids tell the movement from all others of that kind.
 func Money(name EventName, amount decimal.Decimal, currency, store string, ids ...string) BusinessEvent {
 	kind, amount := "paid", amount.Abs()
-	switch name {
-	case EventRefunded, EventChargedBack:
+	switch {
+	case name.returnsMoney():
 		kind, amount = string(name), amount.Neg()
-	case EventRefundReversed:
+	case name == EventRefundReversed:
 		kind = string(name)
 	}
 	return BusinessEvent{

@@ -92,7 +92,7 @@ func MoneyNotification(m Movement) Notification {
 		payload.Product, payload.Quantity = &m.Items[0].Product, m.Items[0].Quantity
 	}
 	n := Notification{Type: PurchasePaid, Subject: m.Subject, Payload: payload}
-	if m.Name == EventRefunded || m.Name == EventChargedBack {
+	if m.Name.returnsMoney() {
 		n.Type = PurchaseRefunded
 	}
 	return n

@@ -8,12 +8,9 @@ import (
 	"github.com/entitled-go/entitled/internal/pg"
 )
 
-// expiryBatch keeps each transaction of a retention pass short.
-const expiryBatch = 1000
-
 // ExpireBodies deletes one batch of the decoded bodies that were received before the cutoff, and counts them.
 func (in *Inbox) ExpireBodies(ctx context.Context, cutoff time.Time) (int, error) {
-	ids, err := in.sql.ExpiredBodies(ctx, sqlc.ExpiredBodiesParams{KeyIDs: in.db.Keys.IDs(), Cutoff: cutoff, Most: expiryBatch})
+	ids, err := in.sql.ExpiredBodies(ctx, sqlc.ExpiredBodiesParams{KeyIDs: in.db.Keys.IDs(), Cutoff: cutoff, Most: pg.ExpiryBatch})
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}

@@ -48,9 +48,6 @@ func (o *Outbox) ReadFeed(ctx context.Context, after int64, limit int) (page []a
 	return page, next, nil
 }
 
-// expiryBatch keeps each transaction of a retention pass short.
-const expiryBatch = 1000
-
 // Deleting a notification that nobody has read uses up a position in the feed, so
 // that a reader with an older cursor learns that they missed one.
 // Each added empty string makes the planner look deliveries up by item, and not walk the destination's whole queue.
@@ -68,7 +65,7 @@ const expireNotifications = `
 func (o *Outbox) ExpireNotifications(ctx context.Context, cutoff time.Time) (expired int, err error) {
 	err = o.DB.Transact(ctx, func(tx *pg.Tx) error {
 		tx.Lock(pg.LockFeed)
-		pg.SelectValue(tx, &expired, expireNotifications, pg.Args{"cutoff": cutoff, "limit": expiryBatch})
+		pg.SelectValue(tx, &expired, expireNotifications, pg.Args{"cutoff": cutoff, "limit": pg.ExpiryBatch})
 		return nil
 	})
 	return expired, err

@@ -46,6 +46,8 @@ const (
 
 	// PageSize is how many rows a background job takes in one transaction.
 	PageSize = 200
+	// ExpiryBatch keeps each transaction of a retention pass short.
+	ExpiryBatch = 1000
 
 	connectTimeout = 5 * time.Second
 )

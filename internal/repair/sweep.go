@@ -21,30 +21,11 @@ const (
 	eventsOverlap = time.Hour
 )
 
-// A SweepRequest says what to sweep. It and SweepReport are kept in workflows' histories, so their JSON must stay.
-type SweepRequest struct {
-	Provider string `json:"provider"`
-	// All checks purchases however recently they were checked, within the budget.
-	All bool `json:"all,omitempty"`
-	// Confirm releases the brake, and lets this sweep revoke what it finds.
-	Confirm bool `json:"confirm,omitempty"`
-}
-
-// A SweepReport says what a sweep did.
-type SweepReport struct {
-	apitypes.Progress
-	Calls        int64 `json:"calls"`
-	Failed       int   `json:"failed"`
-	MissedEvents int   `json:"missed_events"`
-	// Brake says why revocations wait for an operator, if they do.
-	Brake string `json:"brake,omitempty"`
-}
-
 type sweep struct {
 	*Repairer
-	SweepRequest
+	apitypes.SweepRequest
 	calls  *atomic.Int64
-	report SweepReport
+	report apitypes.SweepReport
 	// held are reads that would cut access short. They wait for the sweep's end, when their share is known.
 	held   []settle.AddFacts
 	losers int
@@ -53,14 +34,14 @@ type sweep struct {
 var errHeld = errors.New("the change is held")
 
 // Sweep looks for drift between us and a provider, within the budget of calls.
-func (r *Repairer) Sweep(ctx context.Context, req SweepRequest) (SweepReport, error) {
+func (r *Repairer) Sweep(ctx context.Context, req apitypes.SweepRequest) (apitypes.SweepReport, error) {
 	reader, err := r.reader(req.Provider)
 	if err != nil {
-		return SweepReport{}, err
+		return apitypes.SweepReport{}, err
 	}
 	state, err := r.sql().BeginSweep(ctx, req.Provider)
 	if err != nil || (state.Brake != "" && !req.Confirm) {
-		return SweepReport{Brake: state.Brake}, err
+		return apitypes.SweepReport{Brake: state.Brake}, err
 	}
 	s := &sweep{Repairer: r, SweepRequest: req}
 	ctx, s.calls = background(ctx)

@@ -31,11 +31,11 @@ func (s *Service) Sweep(ctx context.Context, actor Actor, req apitypes.SweepRequ
 	if err := s.audit(ctx, actor, apitypes.AuditEntry{Action: "sweep", Target: req.Provider, Detail: fmt.Sprintf("confirmed: %t", req.Confirm)}); err != nil {
 		return apitypes.SweepReport{}, err
 	}
-	report, err := s.Temporal.Sweep(ctx, repair.SweepRequest(req))
+	report, err := s.Temporal.Sweep(ctx, req)
 	if err != nil {
 		err = apperror.New(apperror.Provider, "the sweep failed: %v", err)
 	}
-	return apitypes.SweepReport(report), err
+	return report, err
 }
 
 // StartBackfill starts a backfill of all customers, or resumes the provider's unfinished one.

@@ -24,7 +24,8 @@ func assignFacts(ctx context.Context, t transaction, s scope) (scope, error) {
 			s.purchases = append(s.purchases, r.Purchase)
 		}
 	}
-	t.locks.take(slices.Concat(slices.Concat(keys...), s.purchases, s.namedIDs())...)
+	allKeys := slices.Concat(keys...)
+	t.locks.take(slices.Concat(allKeys, s.purchases, s.namedIDs())...)
 	if len(s.facts) == 0 {
 		return s, nil
 	}
@@ -33,7 +34,7 @@ func assignFacts(ctx context.Context, t transaction, s scope) (scope, error) {
 	if err := storeTies(ctx, t.tx, s.facts, &ties); err != nil {
 		return s, err
 	}
-	handles, err := lockHandles(ctx, t, slices.Concat(keys...))
+	handles, err := lockHandles(ctx, t, allKeys)
 	if err != nil {
 		return s, err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/entitled-go/entitled/activities"
 	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/inbox"
-	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/workflows"
 )
 
@@ -54,7 +53,7 @@ func (c *Client) StartRecheck(ctx context.Context, in activities.RecheckPurchase
 }
 
 // Sweep runs a sweep now, and waits for its report.
-func (c *Client) Sweep(ctx context.Context, req repair.SweepRequest) (report repair.SweepReport, err error) {
+func (c *Client) Sweep(ctx context.Context, req apitypes.SweepRequest) (report apitypes.SweepReport, err error) {
 	run, err := c.join(ctx, "sweep/"+req.Provider+"/now", "Sweep "+req.Provider+" on request", scheduledTimeout, workflows.Sweep, req)
 	if err == nil {
 		err = run.Get(ctx, &report)
@@ -89,7 +88,7 @@ func (c *Client) ScheduleExpiry(ctx context.Context, retention time.Duration) er
 
 // ScheduleSweep has a provider swept at an interval, or for zero not at all.
 func (c *Client) ScheduleSweep(ctx context.Context, provider string, every time.Duration) error {
-	return c.schedule(ctx, "sweep/"+provider, every, workflows.Sweep, repair.SweepRequest{Provider: provider})
+	return c.schedule(ctx, "sweep/"+provider, every, workflows.Sweep, apitypes.SweepRequest{Provider: provider})
 }
 
 func (c *Client) schedule(ctx context.Context, name string, every time.Duration, workflow, input any) error {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/entitled-go/entitled/internal/repair"
+	"github.com/entitled-go/entitled/internal/apitypes"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakesink"
@@ -56,7 +56,7 @@ func TestAlertsUseRealMetrics(t *testing.T) {
 	site.Register("ada")
 	site.Send(vendor, vendor.Play(fake.Purchase("1", "ada", time.Now()))...)
 	site.Send(vendor, fakerevenuecat.Event{ID: "novel", Type: "NOVEL", At: fakerevenuecat.At(time.Now()), User: "ada"}.Webhook())
-	testenv.Do[repair.SweepReport](site, http.MethodPost, "/sweeps", repair.SweepRequest{Provider: vendor.Name(), All: true})
+	testenv.Do[apitypes.SweepReport](site, http.MethodPost, "/sweeps", apitypes.SweepRequest{Provider: vendor.Name(), All: true})
 	served := scrape(t, site.Settings["API_ADDR"]) + scrape(t, site.Settings["WORKER_ADDR"])
 
 	for _, r := range rules(t) {

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/apitypes"
-	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakeapple"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -86,7 +85,7 @@ func TestAnUnreleasedAppIsSweptAndKeepsItsPlaceInProduction(t *testing.T) {
 	t.Cleanup(apple.Close)
 	r := newRig(t, testenv.Vendors(apple), apple.SplitSandbox())
 	sweep := func() int {
-		report, err := r.Repairer.Sweep(t.Context(), repair.SweepRequest{Provider: apple.Name()})
+		report, err := r.Repairer.Sweep(t.Context(), apitypes.SweepRequest{Provider: apple.Name()})
 		require.NoError(t, err)
 		return report.MissedEvents
 	}

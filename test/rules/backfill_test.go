@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/apitypes"
-	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakepaddle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
@@ -160,7 +159,7 @@ func TestUnreadablePurchasesDoNotStopASweep(t *testing.T) {
 		r.deliver(stripe, s.Created(day(-10)))
 		pay.PutSubscription(with(s, "hibernating"))
 	}
-	report, err := r.Repairer.Sweep(t.Context(), repair.SweepRequest{Provider: stripe, All: true})
+	report, err := r.Repairer.Sweep(t.Context(), apitypes.SweepRequest{Provider: stripe, All: true})
 	assert.ErrorContains(t, err, "status", "a sweep that can read nothing has failed")
 	assert.Equal(t, 5, report.Failed)
 	assert.Equal(t, "5 seats to 20, renewing", r.access(c.a))

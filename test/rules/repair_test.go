@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/apitypes"
-	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/settle"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	rc "github.com/entitled-go/entitled/internal/testsupport/fake/fakerevenuecat"
@@ -178,7 +177,7 @@ func TestTheRateLimitAndRetryAfterHoldAcrossProcesses(t *testing.T) {
 	assert.Equal(t, 11, cat.API().Calls())
 }
 
-func (r *rig) sweep(req repair.SweepRequest) repair.SweepReport {
+func (r *rig) sweep(req apitypes.SweepRequest) apitypes.SweepReport {
 	report, err := r.Repairer.Sweep(r.Context(), req)
 	require.NoError(r, err)
 	return report
@@ -209,7 +208,7 @@ func TestASweepAndABackfillMakeUpForLostWebhooks(t *testing.T) {
 	require.NotEmpty(t, unheard)
 
 	for _, v := range vendors {
-		report := r.sweep(repair.SweepRequest{Provider: v.Name(), All: true})
+		report := r.sweep(apitypes.SweepRequest{Provider: v.Name(), All: true})
 		require.Empty(t, report.Brake)
 		require.Positive(t, report.Changed)
 	}
@@ -248,13 +247,13 @@ func TestASweepKeepsItsBudgetAndTakesTheUrgentFirst(t *testing.T) {
 	missed := c.subscription().Invoice(c.id, "subscription_cycle").Paid(time.Now().Add(time.Minute))
 	pay.Undelivered(missed)
 
-	report := r.sweep(repair.SweepRequest{Provider: stripe, All: true})
+	report := r.sweep(apitypes.SweepRequest{Provider: stripe, All: true})
 	assert.EqualValues(t, 4, report.Calls)
 	assert.Equal(t, 4, pay.API().Calls())
 	assert.Equal(t, "to 20, renewing", r.access("user9"))
 	assert.Equal(t, 1, report.MissedEvents)
 	assert.Equal(t, apitypes.Pending, r.status(missed.ID))
-	assert.Zero(t, r.sweep(repair.SweepRequest{Provider: stripe}).Read, "what looks fine waits its turn")
+	assert.Zero(t, r.sweep(apitypes.SweepRequest{Provider: stripe}).Read, "what looks fine waits its turn")
 }
 
 func TestTheBrakeStopsAWideRevocation(t *testing.T) {
@@ -265,14 +264,14 @@ func TestTheBrakeStopsAWideRevocation(t *testing.T) {
 		pay.PutSubscription(with(s, "canceled"))
 	}
 	active := func() int { return r.count(`SELECT count(*) FROM entitled.active_entitlements`) }
-	assert.Contains(t, r.sweep(repair.SweepRequest{Provider: stripe, All: true}).Brake, "20 subjects")
+	assert.Contains(t, r.sweep(apitypes.SweepRequest{Provider: stripe, All: true}).Brake, "20 subjects")
 	assert.Equal(t, 20, active())
 
 	calls := pay.API().Calls()
-	assert.NotEmpty(t, r.sweep(repair.SweepRequest{Provider: stripe, All: true}).Brake)
+	assert.NotEmpty(t, r.sweep(apitypes.SweepRequest{Provider: stripe, All: true}).Brake)
 	assert.Equal(t, calls, pay.API().Calls(), "it waits for an operator")
 
-	assert.Empty(t, r.sweep(repair.SweepRequest{Provider: stripe, All: true, Confirm: true}).Brake)
+	assert.Empty(t, r.sweep(apitypes.SweepRequest{Provider: stripe, All: true, Confirm: true}).Brake)
 	assert.Zero(t, active())
 }
 

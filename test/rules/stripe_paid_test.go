@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/entitled-go/entitled/internal/apitypes"
-	"github.com/entitled-go/entitled/internal/repair"
 	"github.com/entitled-go/entitled/internal/testsupport/fake"
 	"github.com/entitled-go/entitled/internal/testsupport/fake/fakestripe"
 	"github.com/entitled-go/entitled/internal/testsupport/testenv"
@@ -90,7 +89,7 @@ func TestASweepReadsAMonthlyItemBesideAYearlyOne(t *testing.T) {
 	r.deliverWithoutReading(stripe, old.Created(day(-40)))
 	assert.Equal(t, "gold to 325, renewing", r.access(c.a))
 
-	r.sweep(repair.SweepRequest{Provider: stripe})
+	r.sweep(apitypes.SweepRequest{Provider: stripe})
 	assert.Equal(t, "gold to 325, renewing; 5 seats to 20, renewing", r.access(c.a))
 }
 

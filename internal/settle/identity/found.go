@@ -37,7 +37,8 @@ func SaveFound(tx *pg.Tx, hash idhash.Hasher, found []Found) []string {
 	}
 	keys := slices.Sorted(maps.Keys(byKey))
 	var values, refs, subjects []string
-	for _, f := range pg.InKeyOrder(byKey) {
+	for _, key := range keys {
+		f := byKey[key]
 		values, refs, subjects = append(values, f.ID), append(refs, hash.Ref(f.Subject)), append(subjects, f.Subject)
 	}
 	tx.Exec(updateFound, pg.Args{"keys": keys, "values": values, "refs": refs, "subjects": subjects})
